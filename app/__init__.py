@@ -1,0 +1,1 @@
+"""Gaze, image texture and reader performance for medical-image perception research."""

@@ -1,0 +1,30 @@
+"""Numbers as a manuscript writes them."""
+
+from collections.abc import Iterable
+
+ALPHA = 0.05
+
+
+def p_text(p: float) -> str:
+    """
+    >>> p_text(0.0312), p_text(0.0004), p_text(0.46)
+    ('p = 0.031', 'p < 0.001', 'p = 0.46')
+    """
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    """
+    >>> count(1, "case"), count(1200, "miss", "misses")
+    ('1 case', '1,200 misses')
+    """
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def series(items: Iterable[object]) -> str:
+    """
+    >>> series(["TP", "FP", "TN"])
+    'TP, FP and TN'
+    """
+    words = [str(item) for item in items]
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)

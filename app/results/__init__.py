@@ -1,0 +1,1 @@
+"""Result folders: writing them whole, and opening them again."""

@@ -1,0 +1,1 @@
+"""What the other packages stand on: errors, tables, images, geometry, the store, parallel work."""

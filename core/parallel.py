@@ -1,0 +1,131 @@
+"""One flat list of tasks, run on one core, on many or on a cluster, with the same results."""
+
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+import joblib
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from mammogaze.core.arrays import Array
+from mammogaze.core.errors import InputError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]
+CONNECT_TIMEOUT_S = 10
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Where tasks run. Functions must be picklable, and each task must carry its own seed.
+
+    jobs: worker processes, or None for every core.
+    scheduler: the address of a Dask scheduler, which then runs the `replicates`.
+    checkpoints: a folder that keeps finished `replicates`, so that a killed run resumes.
+    progress: called with a label, the tasks done and the tasks in all.
+    """
+
+    jobs: int | None = 1
+    scheduler: str | None = None
+    checkpoints: Path | None = None
+    progress: Progress | None = None
+
+    def map(
+        self, function: Callable[[Task], Result], tasks: Sequence[Task], label: str
+    ) -> Iterator[Result]:
+        """Results in order, as they come. Always on this machine, so tasks may read files."""
+        return self._counted(self._local(function, tasks), label, 0, len(tasks))
+
+    def replicates(
+        self, function: Callable[[Task], dict[str, Array]], tasks: Sequence[Task], label: str
+    ) -> list[dict[str, Array]]:
+        """Like `map`, for pure tasks that give plain arrays: they can resume, and run elsewhere."""
+        files = self._checkpoint_files(function, tasks)
+        finished = {at: saved for at, file in enumerate(files) if (saved := _restore(file))}
+        waiting = [at for at in range(len(tasks)) if at not in finished]
+        run = self._on_cluster if self.scheduler else self._local
+        results = run(function, [tasks[at] for at in waiting])
+        counted = self._counted(results, label, len(finished), len(tasks))
+        for at, result in zip(waiting, counted, strict=True):
+            finished[at] = result
+            if files:
+                _keep(files[at], result)
+        return [finished[at] for at in range(len(tasks))]
+
+    def _checkpoint_files(self, function: Callable[..., Any], tasks: Sequence[Any]) -> list[Path]:
+        if self.checkpoints is None:
+            return []
+        self.checkpoints.mkdir(parents=True, exist_ok=True)
+        job = joblib.hash((function, version("mammogaze")))
+        return [self.checkpoints / f"{joblib.hash((job, task))}.npz" for task in tasks]
+
+    def _counted(
+        self, results: Iterator[Result], label: str, done: int, total: int
+    ) -> Iterator[Result]:
+        report = self.progress or (lambda *_: None)
+        report(label, done, total)
+        for count, result in enumerate(results, done + 1):
+            report(label, count, total)
+            yield result
+
+    def _local(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+        jobs = self.jobs or joblib.cpu_count()
+        if jobs == 1 or len(tasks) < 2:
+            return (_single_threaded(function, task) for task in tasks)
+        pool = joblib.Parallel(n_jobs=jobs, return_as="generator", max_nbytes=None)
+        results: Iterator[Result] = pool(
+            joblib.delayed(_single_threaded)(function, task) for task in tasks
+        )
+        return results
+
+    def _on_cluster(
+        self, function: Callable[[Task], Result], tasks: Sequence[Task]
+    ) -> Iterator[Result]:
+        with _connect(str(self.scheduler)) as client:
+            futures = [client.submit(_single_threaded, function, t, pure=False) for t in tasks]
+            for future in futures:
+                yield future.result()
+
+
+SERIAL = Runner()
+
+
+def _single_threaded(function: Callable[[Task], Result], task: Task) -> Result:
+    # A threaded BLAS sums in an order that depends on the number of cores.
+    with threadpool_limits(1):
+        return function(task)
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask", 'Install it with: pip install ".[cluster]"'
+        ) from None
+    try:
+        return Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(
+            f"no Dask scheduler answers at {address}", "Start it, or correct the address."
+        ) from None
+
+
+def _restore(file: Path) -> dict[str, Array] | None:
+    try:
+        with file.open("rb") as handle, np.load(handle, allow_pickle=False) as saved:
+            return dict(saved)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        return None  # not finished, or damaged: do it again
+
+
+def _keep(file: Path, result: dict[str, Array]) -> None:
+    partial = file.with_suffix(".partial")
+    with partial.open("wb") as handle:
+        np.savez(handle, allow_pickle=False, **result)
+    partial.replace(file)

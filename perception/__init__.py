@@ -1,0 +1,1 @@
+"""From tracker logs to fixations, dwell clusters, regions and search measures."""

@@ -1,0 +1,1 @@
+"""Studies with known truth: tissue, masses, readers and tracker files."""

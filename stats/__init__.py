@@ -1,0 +1,1 @@
+"""Tests, classifiers and ROC analysis, on plain tables and arrays."""

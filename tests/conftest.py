@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of other people's data, which is not part of the project."""
+    if not os.environ.get("MAMMOGAZE_DATA"):
+        pytest.skip("MAMMOGAZE_DATA does not name the folder of real data")
+    return Path(os.environ["MAMMOGAZE_DATA"])
+
+
+@pytest.fixture(scope="session")
+def fixtures():
+    return Path(__file__).parents[1] / "fixtures"

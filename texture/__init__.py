@@ -1,0 +1,1 @@
+"""Image texture: wavelet bands of patches, and the features of masses."""
