@@ -1,0 +1,172 @@
+"""What each column of a user's table is: the label, a role, an identifier or a feature."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.errors import InputError, Problems, suggest
+from mammogaze.core.tables import Table
+from mammogaze.report.wording import count, series
+
+ROLES = ("case", "reader", "patient")
+POSITIVE_WORDS = ("1", "true", "yes", "malignant")
+MAX_ROWS = 200_000
+MAX_FEATURES = 20_000
+MAX_FAULTS_TOLD = 10
+MIN_COUNTER_ROWS = 8  # fewer whole numbers may rise by chance
+
+_THINGS = (
+    "case|reader|patient|pat|subject|subj|participant|lesion|mass|view|image|img|study|exam|scan"
+    "|series|sample|record|row|session|trial|file|accession|serial"
+)
+_IDENTIFIER_NAME = re.compile(
+    rf"(.* )?(id|uid|uuid|mrn|identifier)|id .*|({_THINGS}) ?(id|no|nr|num|number|name|code|index)?"
+    r"|pid|index|idx|no|nr|number|name|path|unnamed( \d+)?|"
+)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Who and what each row is about.
+
+    columns: the table's own column for each role that it has.
+    labels: those columns as text, named by their roles and indexed by file row.
+    """
+
+    columns: dict[str, str]
+    labels: pd.DataFrame
+    notes: list[str]
+
+    @property
+    def patients(self) -> "pd.Series[str] | None":
+        """The unit whose rows belong together: the patient, else the case, else None."""
+        return self.labels.get("patient", self.labels.get("case"))
+
+
+def find_roles(
+    table: Table, named: Mapping[str, str | None], *, taken: Iterable[str] = ()
+) -> Roles:
+    """Give each role in `named` the column that the user named, or else the one of its name.
+
+    `taken` are columns with another job, such as the label.
+    """
+    columns = {role: table.column(name) for role, name in named.items() if name is not None}
+    busy = {*map(table.column, taken), *columns.values()}
+    notes = []
+    for role in (role for role in named if role not in columns):
+        found = table.find(role, f"{role}_id", f"{role} id", f"{role}id")
+        if found is not None and found not in busy:
+            columns[role] = found
+            notes.append(f"The column {found!r} is taken as the {role}.")
+    labels = {role: table.labels(column) for role, column in columns.items()}
+    return Roles(columns, pd.DataFrame(labels, index=table.rows), notes)
+
+
+def read_truth(table: Table, label: str, positive: str | None) -> tuple["pd.Series[bool]", str]:
+    """Whether each row is of the positive class, and a note that says which class that is."""
+    column = table.column(label)
+    cells = table.text(column)
+    if (cells == "").any():
+        row = int(cells.index[cells == ""][0])
+        remedy = "Fill it in, or remove the row."
+        raise InputError(f"the label {column!r} is empty", remedy, file=table.path, row=row)
+    classes = cells.map({cell: _plain(cell) for cell in cells.unique()})
+    spelling = cells.groupby(classes).first().to_dict()
+    truth = classes == _positive_class(table, column, spelling, positive)
+    others = series(repr(spelling[name]) for name in classes[~truth].unique()[:MAX_FAULTS_TOLD])
+    return truth, (
+        f"In {column!r}, {cells[truth].iloc[0]!r} is positive ({count(truth.sum(), 'row')}), "
+        f"against {others} ({count((~truth).sum(), 'row')})."
+    )
+
+
+def read_features(
+    table: Table, *, taken: Iterable[str], ignore: Sequence[str] = ()
+) -> tuple[pd.DataFrame, list[str]]:
+    """Every column that is not `taken`, ignored or an identifier, as numbers; and notes."""
+    _check_size(table)
+    busy = {*map(table.column, taken), *map(table.column, ignore)}
+    free = [column for column in table.columns if column not in busy]
+    identifiers = {column for column in free if looks_like_identifier(table, column)}
+    names = [column for column in free if column not in identifiers]
+    if not names:
+        remedy = "Add columns of numbers, or ignore fewer."
+        raise InputError("no column is left as a feature", remedy, file=table.path)
+    listed = series(repr(column) for column in free if column in identifiers)
+    notes = [f"Not used as features, because they look like identifiers: {listed}."]
+    hint = "If this column is no feature, leave it out with --ignore."
+    return read_numbers(table, names, hint=hint), notes if identifiers else []
+
+
+def read_numbers(table: Table, names: Sequence[str], *, hint: str = "") -> pd.DataFrame:
+    """These columns as finite numbers. The faults of the first few bad ones are told together."""
+    columns, problems = {}, Problems()
+    for name in map(table.column, names):
+        try:
+            columns[name] = table.numbers(name).to_numpy(float)
+        except InputError as error:
+            fault = error.problems[0]
+            problems.add(fault.message, f"{fault.remedy} {hint}", file=fault.file, row=fault.row)
+        if len(problems) == MAX_FAULTS_TOLD:
+            break
+    problems.raise_any()
+    return pd.DataFrame(columns, index=table.rows)
+
+
+def looks_like_identifier(table: Table, column: str) -> bool:
+    """Names that never repeat, a row counter, or labels under a name such as `PatientID`.
+
+    Fractions are measurements whatever their name: `glcm_Id` is an inverse difference.
+    """
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", column).strip().lower()
+    named = _IDENTIFIER_NAME.fullmatch(words) is not None
+    if not table.is_numeric(column):
+        cells = table.text(column)
+        measured = cells.str.match(r"[<>~]?\s*[-+]?[.,]?\d+([.,]\d+|$|\s|%)")
+        return named or bool(cells.is_unique and not measured.any())
+    values = table.numbers(column, missing_ok=True).dropna().to_numpy(float)
+    if (values != np.round(values)).any():
+        return False
+    counts_rows = (np.diff(values) > 0).all() or (np.diff(np.sort(values)) == 1).all()
+    return named or bool(len(values) >= MIN_COUNTER_ROWS and counts_rows)
+
+
+def _plain(cell: str) -> str:
+    """One spelling for 'Malignant' and 'malignant', and for '1' and '1.0'."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell.strip().casefold())
+
+
+def _positive_class(
+    table: Table, column: str, spelling: Mapping[str, str], positive: str | None
+) -> str:
+    found = series(map(repr, list(spelling.values())[:MAX_FAULTS_TOLD]))
+    telling = [name for name in spelling if name in POSITIVE_WORDS]
+    if len(spelling) < 2:
+        fault = f"{column!r} has one class only, {found}", "Two classes are needed."
+    elif positive is not None:
+        if _plain(positive) in spelling:
+            return _plain(positive)
+        fault = f"no row of {column!r} is {positive!r}", suggest(positive, spelling.values())
+    elif len(spelling) > 2:
+        fault = (
+            f"{column!r} has {len(spelling):,} classes, among them {found}, and two are expected",
+            "Correct the labels, or set one class against the rest with --positive.",
+        )
+    elif len(telling) == 1:
+        return telling[0]
+    else:
+        fault = f"{column!r} holds {found}", "Name the positive class with --positive."
+    raise InputError(*fault, file=table.path)
+
+
+def _check_size(table: Table) -> None:
+    for found, limit, noun in (
+        (len(table.rows), MAX_ROWS, "rows"),
+        (len(table.columns), MAX_FEATURES, "columns"),
+    ):
+        if found > limit:
+            message = f"the table has {found:,} {noun}, and the limit is {limit:,}"
+            raise InputError(message, f"Use fewer {noun}.", file=table.path)
