@@ -1,0 +1,183 @@
+"""Images and masks, recognised by their content and read as they are displayed."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mammogaze.core import dicom, rasters
+from mammogaze.core.arrays import Array, Bools, Floats, Pair
+from mammogaze.core.errors import InputError, blaming, require_file
+from mammogaze.core.settings import Settings, setting
+
+MAX_PIXELS = 80_000_000
+MAX_FILE_BYTES = 2**29
+
+# DICOM comes first: its preamble may hold a TIFF header.
+_SIGNATURES = {
+    "DICOM": rb".{128}DICM|[\x02\x08]\x00[\x00-\x18]\x00(UL|OB|CS|UI|.\x00\x00\x00)",
+    "PNG": rb"\x89PNG\r\n\x1a\n",
+    "TIFF": rb"II[*+]\x00|MM\x00[*+]",
+    "PGM": rb"P[25]\s+[#\d]",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageSettings(Settings):
+    white_level: float | None = setting(
+        None,
+        "The stored value that is white in PNG, PGM and TIFF files of more than 8 bits, such as "
+        "4095 for 12-bit data. Left out, it is the largest value that the file can hold.",
+        above=0,
+    )
+
+
+@dataclass(frozen=True)
+class ImageInfo:
+    """What a header says. `applied` tells, in words, how stored values become grey."""
+
+    rows: int
+    columns: int
+    pixel_mm: Pair | None
+    inverted: bool
+    format: str
+    applied: str
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """`pixels` are float32 from 0 (black) to 255. `notes` name no file, so equal ones merge."""
+
+    info: ImageInfo
+    pixels: Floats
+    notes: tuple[str, ...] = ()
+
+
+_DEFAULTS = ImageSettings()
+
+
+def is_image(path: Path) -> bool:
+    return path.is_file() and _format_of(path) is not None
+
+
+def describe_image(path: Path, settings: ImageSettings = _DEFAULTS) -> ImageInfo:
+    """Read the header alone."""
+    with blaming(path):
+        return _info(*_header(path), settings)
+
+
+def read_image(path: Path, settings: ImageSettings = _DEFAULTS) -> Image:
+    """The image as displayed. The scale comes from the header, never from the pixels' own range."""
+    with blaming(path):
+        format, header = _header(path)
+        info = _info(format, header, settings)
+        if isinstance(header, dicom.Header):
+            pixels = dicom.displayed(dicom.read_values(path), header)
+            return Image(info, pixels, (_RAW_NOTE,) if header.for_processing else ())
+        values = _one_channel(rasters.read_values(path, format, header))
+        white = _white(header, settings)
+        pixels = _scaled(values, white)
+        is_dim = settings.white_level is None and white == 65_535 and values.max() < 2**14
+        return Image(
+            info, 255 - pixels if info.inverted else pixels, (_DIM_NOTE,) if is_dim else ()
+        )
+
+
+def read_mask(path: Path) -> Bools:
+    """True where the stored value is not zero, or the colour neither black nor transparent."""
+    with blaming(path):
+        format, header = _header(path)
+        if isinstance(header, dicom.Header):
+            return dicom.read_values(path).astype(bool)
+        values = rasters.read_values(path, format, header)
+        if values.ndim == 2:
+            return np.nan_to_num(values).astype(bool)
+        inside: Bools = values[..., :3].any(axis=2) & (values[..., 3] > 0)
+        if inside.all() and (values != values[0, 0]).any():
+            raise InputError(
+                "the mask has several colours, and none of them is black",
+                "Save it as a grey image that is 0 outside.",
+            )
+        return inside
+
+
+_RAW_NOTE = (
+    "A DICOM image is FOR PROCESSING: it holds raw detector values, which is not what readers saw."
+)
+_DIM_NOTE = (
+    "A 16-bit image uses less than a quarter of its range, so it is shown dark and its energies "
+    "are small. If it holds 12-bit data set white_level to 4095, and for 14 bits to 16383."
+)
+
+
+def _format_of(path: Path) -> str | None:
+    with path.open("rb") as handle:
+        start = handle.read(132)
+    return next((name for name, sign in _SIGNATURES.items() if re.match(sign, start, re.S)), None)
+
+
+def _header(path: Path) -> tuple[str, dicom.Header | rasters.Header]:
+    require_file(path, max_bytes=MAX_FILE_BYTES)
+    format = _format_of(path)
+    if format is None:
+        raise InputError(
+            "this is not a PNG, PGM, TIFF or DICOM image", "Export it in one of these formats."
+        )
+    header = dicom.read_header(path) if format == "DICOM" else rasters.read_header(path, format)
+    if not 0 < header.rows * header.columns <= MAX_PIXELS:
+        raise InputError(
+            f"the image has {header.columns:,} × {header.rows:,} pixels, "
+            f"and it must have from 1 to {MAX_PIXELS:,}",
+            "Crop or shrink it.",
+        )
+    return format, header
+
+
+def _info(format: str, header: dicom.Header | rasters.Header, settings: ImageSettings) -> ImageInfo:
+    size = header.rows, header.columns
+    if isinstance(header, dicom.Header):
+        return ImageInfo(*size, header.pixel_mm, header.inverted, format, "; ".join(header.applied))
+    top = _top(header, settings)
+    applied = f"range 0 to {top:g}" if top else "no range of its own"
+    # A resolution tag is left unread: in these formats it is usually a printer's default.
+    inverted = header.white_is_zero
+    return ImageInfo(*size, None, inverted, format, applied + ("; inverted" if inverted else ""))
+
+
+def _top(header: rasters.Header, settings: ImageSettings) -> float | None:
+    is_shallow = header.largest is not None and header.largest <= 255
+    return header.largest if is_shallow else settings.white_level or header.largest
+
+
+def _white(header: rasters.Header, settings: ImageSettings) -> float:
+    if (top := _top(header, settings)) is None:
+        raise InputError(
+            "the image holds signed, 32-bit or floating-point values, with no stated white",
+            "Set white_level, or export it with 8 or 16 unsigned bits.",
+        )
+    return top
+
+
+def _scaled(values: Array, white: float) -> Floats:
+    low, high = values.min(), values.max()
+    if not 0 <= low <= high <= white:
+        raise InputError(
+            f"the image holds values from {low:g} to {high:g}, outside the range 0 to {white:g}",
+            "Set white_level to the value that is white, and store no value below 0.",
+        )
+    pixels = values.astype(np.float32)
+    pixels /= np.float32(white / 255)  # a division, so that 257 × v gives exactly v
+    return np.minimum(pixels, 255, out=pixels)
+
+
+def _one_channel(values: Array) -> Array:
+    if values.ndim == 2:
+        return values
+    red, green, blue, opacity = np.moveaxis(values, 2, 0)
+    if odd := np.count_nonzero((red != green) | (red != blue) | (opacity != 255)):
+        raise InputError(
+            f"the image has {odd:,} coloured or transparent pixels, and it must be grey",
+            "Export it without colours, overlays or transparency.",
+        )
+    return np.asarray(red)

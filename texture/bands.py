@@ -1,0 +1,210 @@
+"""Energies of spatial-frequency bands (Mello-Thoms, Dunn, Nodine and Kundel, 2001).
+
+A band is a path of splits. In each split 0 is low-pass on both axes, 1 high-pass on both, 2
+high-pass along x only and 3 along y only. A band's name is its parent's number and its own split:
+the patch is number 0, its bands 00 to 03 are numbers 1 to 4, and so on, level by level.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pywt
+from numba import njit
+
+from mammogaze.core.arrays import Bools, Floats, Pair
+from mammogaze.core.errors import InputError, suggest
+from mammogaze.core.settings import Settings, setting
+from mammogaze.texture.patches import cut_patches
+
+MOST_TILES = 64
+_SPLITS = ("aa", "dd", "ad", "da")  # PyWavelets' names: y then x, "d" for high-pass
+_BATCH = 16  # patches whose packets fit the processor's cache
+_ROUNDING_NOISE = 1e-18  # what the filters leave of a flat patch, which has no energy but in 00
+
+
+@dataclass(frozen=True, kw_only=True)
+class BandSettings(Settings):
+    transform: Literal["undecimated", "packets"] = setting(
+        "undecimated", "The paper's plain convolutions, or true (decimated) wavelet packets."
+    )
+    wavelet: str = setting("db2", "An orthonormal wavelet, by its name in PyWavelets.")
+    wavelet_depth: int = setting(2, "Levels of splitting. Two give 20 bands.", least=1, most=7)
+    edge: Literal["valid", "zero", "mirror"] = setting(
+        "valid",
+        "Use only what the patch's edge does not touch, or pad it with zeros or its mirror image.",
+        paper="zero",
+    )
+    relative_energies: bool = setting(
+        False, "Divide each band's energy by its mean over the tissue of the whole image."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        known = [name for family in ("db", "sym", "coif", "haar") for name in pywt.wavelist(family)]
+        if self.wavelet not in known:
+            raise InputError(f"wavelet cannot be {self.wavelet!r}", suggest(self.wavelet, known))
+
+
+def band_names(settings: BandSettings) -> list[str]:
+    """
+    >>> band_names(BandSettings())[3:6]
+    ['band_03', 'band_10', 'band_11']
+    """
+    return list(_paths(settings))
+
+
+def equal_bands(settings: BandSettings) -> dict[str, str]:
+    """Each band, and the first band that always equals it. Plain convolutions commute.
+
+    >>> equal_bands(BandSettings())["band_42"]
+    'band_11'
+    """
+    if settings.transform == "packets":
+        return {name: name for name in band_names(settings)}
+    first: dict[tuple[int, int, int], str] = {}
+    return {name: first.setdefault(_counts(path), name) for name, path in _paths(settings).items()}
+
+
+def band_energies(patches: Floats, settings: BandSettings) -> pd.DataFrame:
+    """The mean square of each band, E = Σ x² / N, with one row for each of (n, rows, columns).
+
+    Each round of low-pass filtering doubles a flat patch, and so quadruples its energy:
+
+    >>> band_energies(np.full((1, 16, 16), 3.0), BandSettings()).iloc[0, :5].round(6).tolist()
+    [36.0, 0.0, 0.0, 0.0, 144.0]
+    """
+    require_room(min(patches.shape[1:]), settings)
+    names = band_names(settings)
+    transform = _packets if settings.transform == "packets" else _undecimated
+    energies = transform(patches, settings) if len(patches) else np.empty((0, len(names)))
+    return pd.DataFrame(np.where(energies < _ROUNDING_NOISE, 0.0, energies), columns=names)
+
+
+def require_room(side_px: int, settings: BandSettings) -> None:
+    """Refuse filters that are longer than a patch."""
+    depth = settings.wavelet_depth
+    rounds = 2**depth - 1 if settings.transform == "packets" else depth
+    needed_px = rounds * (pywt.Wavelet(settings.wavelet).dec_len - 1) + 1
+    if settings.edge == "valid" and needed_px > side_px:
+        raise InputError(
+            f"{depth} levels of {settings.wavelet} span {needed_px} pixels, "
+            f"and a patch has {side_px}",
+            'Use fewer levels, a shorter wavelet, or edge = "mirror".',
+        )
+
+
+def image_energies(
+    pixels: Floats, tissue: Bools, size_px: Pair, side_px: int, settings: BandSettings
+) -> pd.Series:
+    """The whole image's band energies: their mean over patches of this size that tile the tissue.
+
+    None is quite zero, so that a patch's energies can be divided by them.
+    """
+    centers = _tiles(tissue, size_px)
+    patches = cut_patches(pixels, centers, np.tile(size_px, (len(centers), 1)), side_px)
+    return band_energies(patches, settings).mean().clip(lower=_ROUNDING_NOISE)
+
+
+def _tiles(tissue: Bools, size_px: Pair) -> Floats:
+    """Centres of half-overlapping windows, of those that hold the largest share of tissue."""
+    probes = []
+    for size, length in zip(size_px, tissue.shape[::-1], strict=True):
+        starts = np.arange(0, max(length - size, 0) + 1, max(size / 2, 1))
+        probes.append(np.minimum(starts[:, None] + np.linspace(0, size - 1, 9), length - 1))
+    across, down = (each.astype(int) for each in probes)
+    share = tissue[down[:, None, :, None], across[None, :, None, :]].mean(axis=(2, 3))
+    rows, columns = np.nonzero(share == share.max())
+    spread = np.linspace(0, len(rows) - 1, min(len(rows), MOST_TILES)).astype(int)
+    corners = np.column_stack([across[columns[spread], 0], down[rows[spread], 0]])
+    return np.asarray(corners + np.divide(size_px, 2))
+
+
+def _paths(settings: BandSettings) -> dict[str, tuple[str, ...]]:
+    levels = range(1, settings.wavelet_depth + 1)
+    paths = [path for level in levels for path in product(_SPLITS, repeat=level)]
+    return {f"band_{at // 4}{at % 4}": path for at, path in enumerate(paths)}
+
+
+def _counts(path: tuple[str, ...]) -> tuple[int, int, int]:
+    """A band's level, and how many of its splits are high-pass along y and along x."""
+    return len(path), sum(s[0] == "d" for s in path), sum(s[1] == "d" for s in path)
+
+
+def _undecimated(patches: Floats, settings: BandSettings) -> Floats:
+    wavelet = pywt.Wavelet(settings.wavelet)
+    by_level = {}
+    for level in range(1, settings.wavelet_depth + 1):
+        chains = [[wavelet.dec_hi] * n + [wavelet.dec_lo] * (level - n) for n in range(level + 1)]
+        taps = np.array([reduce(np.convolve, chain)[::-1] for chain in chains])
+        by_level[level] = np.array(
+            [
+                _filtered_energies(_padded(each, taps.shape[1] - 1, settings), taps)
+                for each in patches
+            ]
+        )
+    counts = map(_counts, _paths(settings).values())
+    return np.column_stack([by_level[level][:, y, x] for level, y, x in counts])
+
+
+def _padded(patch: Floats, width: int, settings: BandSettings) -> Floats:
+    patch = np.array(patch, np.float64, order="C")
+    if settings.edge == "valid":
+        return patch
+    return np.pad(patch, width) if settings.edge == "zero" else np.pad(patch, width, "symmetric")
+
+
+@njit(cache=True, fastmath=True)
+def _filtered_energies(patch: Floats, taps: Floats) -> Floats:
+    """Mean squares over the valid area, for each filter along y (row) with each along x."""
+    filters, length = taps.shape
+    rows, columns = patch.shape[0] - length + 1, patch.shape[1] - length + 1
+    energies = np.zeros((filters, filters))
+    for y in range(filters):
+        down = np.zeros((rows, patch.shape[1]))
+        for row in range(rows):
+            for tap in range(length):
+                _add(down[row], patch[row + tap], taps[y, tap])
+        # As one long row; the sums that wrap round a row's end are then left out.
+        flat = down.reshape(down.size)
+        for x in range(filters):
+            band = np.zeros(flat.size - length + 1)
+            for tap in range(length):
+                _add(band, flat[tap:], taps[x, tap])
+            total = 0.0
+            for row in range(rows):
+                line = band[row * patch.shape[1] :]
+                for column in range(columns):
+                    total += line[column] * line[column]
+            energies[y, x] = total / (rows * columns)
+    return energies
+
+
+@njit(cache=True, fastmath=True, inline="always")
+def _add(total: Floats, values: Floats, weight: float) -> None:
+    for at in range(len(total)):
+        total[at] += weight * values[at]
+
+
+def _packets(patches: Floats, settings: BandSettings) -> Floats:
+    starts = range(0, len(patches), _BATCH)
+    return np.vstack([_packet_batch(patches[at : at + _BATCH], settings) for at in starts])
+
+
+def _packet_batch(patches: Floats, settings: BandSettings) -> Floats:
+    wavelet = pywt.Wavelet(settings.wavelet)
+    mode = "symmetric" if settings.edge == "mirror" else "zero"
+    bands, energies = patches[:, None].astype(np.float64), []
+    for _ in range(settings.wavelet_depth):
+        rows, columns = bands.shape[2:]
+        split = pywt.dwtn(bands, wavelet, mode, axes=(2, 3))
+        bands = np.stack([split[name] for name in _SPLITS], axis=2)
+        bands = bands.reshape(len(patches), -1, *bands.shape[3:])
+        if settings.edge == "valid":
+            first = wavelet.dec_len // 2 - 1
+            bands = bands[..., first : rows // 2, first : columns // 2]
+        energies.append(np.einsum("nbij,nbij->nb", bands, bands) / bands[0, 0].size)
+    return np.hstack(energies)

@@ -1,0 +1,94 @@
+"""Square patches of an image, at a fixed size in visual angle."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import sparse
+
+from mammogaze.core.arrays import Floats, Ints, Pair
+from mammogaze.core.settings import Settings, setting
+
+PATCH_SIDE_PX = 128
+_LANCZOS_LOBES = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatchSettings(Settings):
+    patch_deg: float = setting(
+        5.0, "The side of a patch in degrees, resampled to 128 × 128 pixels.", above=0, most=60
+    )
+    patch_px: int | None = setting(
+        None, "Cut this many screen pixels, in place of patch_deg.", least=16, most=1024
+    )
+
+    @property
+    def side_px(self) -> int:
+        """The side of the array that holds a patch."""
+        return self.patch_px or PATCH_SIDE_PX
+
+
+def patch_window(
+    center: Pair, size_px: Pair, image_size_px: Pair
+) -> tuple[float, float, float, float]:
+    """(left, top, width, height) of a patch: its first column and row, and its size in pixels.
+
+    It starts on a whole pixel and slides inward at an edge. Where the image is the smaller of
+    the two, the window is centred on it and overhangs.
+
+    >>> patch_window((100, 1000), (128, 128), (1024, 1024))
+    (36, 896, 128, 128)
+    """
+    left, top = map(_start, center, size_px, image_size_px)
+    return left, top, *size_px
+
+
+def cut_patches(pixels: Floats, centers: Floats, sizes_px: Floats, side_px: int) -> Floats:
+    """The windows of these (x, y) centres and (width, height), each as side_px × side_px.
+
+    A Lanczos filter, widened to the coarser of the two grids, keeps aliasing out. A window of
+    side_px gives the image's own pixels. Beyond its edge the image is mirrored.
+    """
+    patches = np.empty((len(centers), side_px, side_px), np.float32)
+    for patch, center, size_px in zip(patches, centers.tolist(), sizes_px.tolist(), strict=True):
+        left, top, width, height = patch_window(center, size_px, (pixels.shape[1], pixels.shape[0]))
+        across, columns = _lanczos(width, side_px)
+        down, rows = _lanczos(height, side_px)
+        window = _window(pixels, rows + int(top), columns + int(left))
+        patch[:] = (across @ (down @ window).T).T
+    return np.clip(patches, 0, 255, out=patches)
+
+
+def _start(center: float, size: float, image_size: float) -> int:
+    room = math.floor(image_size - size + 1e-6)
+    return room // 2 if room < 0 else min(max(math.floor(center - size / 2 + 0.5), 0), room)
+
+
+@lru_cache(maxsize=64)
+def _lanczos(size_px: float, side_px: int) -> tuple[sparse.csr_array, Ints]:
+    """Weights from a run of pixels to the patch, and that run, counted from the window's start."""
+    if math.isclose(size_px, side_px):
+        return sparse.eye_array(side_px, dtype=np.float32, format="csr"), np.arange(side_px)
+    step = size_px / side_px
+    stretch = max(step, 1.0)
+    reach = math.ceil(_LANCZOS_LOBES * stretch)
+    places = (np.arange(side_px) + 0.5) * step - 0.5
+    sources = np.floor(places).astype(int)[:, None] + np.arange(1 - reach, reach + 1)
+    offsets = (sources - places[:, None]) / stretch
+    weights = np.sinc(offsets) * np.sinc(offsets / _LANCZOS_LOBES) * (abs(offsets) < _LANCZOS_LOBES)
+    weights /= weights.sum(axis=1, keepdims=True)
+    first, last = sources[0, 0], sources[-1, -1]
+    starts = np.arange(side_px + 1) * 2 * reach
+    matrix = sparse.csr_array((weights.astype(np.float32).ravel(), sources.ravel() - first, starts))
+    return matrix, np.arange(first, last + 1)
+
+
+def _window(pixels: Floats, rows: Ints, columns: Ints) -> Floats:
+    height, width = pixels.shape
+    inner = pixels[max(rows[0], 0) : rows[-1] + 1, max(columns[0], 0) : columns[-1] + 1]
+    overhang = [
+        (max(-run[0], 0), max(run[-1] + 1 - size, 0))
+        for run, size in ((rows, height), (columns, width))
+    ]
+    return np.pad(inner, overhang, mode="symmetric") if np.any(overhang) else inner
