@@ -58,7 +58,8 @@ class Shape:
 
     def holds(self, points: Floats) -> Bools:
         """Whether each (x, y) lies inside."""
-        return np.asarray([measure.points_in_poly(points, b) for b in self.borders]).any(axis=0) > 0
+        inside = [measure.points_in_poly(points, border) for border in self.borders]
+        return np.asarray(np.any(inside, axis=0))
 
     def gap(self, points: Floats, *, unit_per_px: Pair = (1.0, 1.0)) -> Floats:
         """Distance from each (x, y) to the border, in the given unit, and 0 inside.

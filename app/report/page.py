@@ -1,0 +1,85 @@
+"""report.html and figures/: the sections, laid out as one offline page."""
+
+import base64
+import io
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+import matplotlib.style
+from PIL import Image
+
+from mammogaze.core.results import Results
+from mammogaze.report.blocks import Listing, Plot, Section
+from mammogaze.report.contents import sections_of
+from mammogaze.report.listings import Grid, as_grid
+from mammogaze.report.style import RC_PARAMS
+from mammogaze.report.viewer import viewer_data
+from mammogaze.results.folder import FIGURES, REPORT
+
+PRINT_DPI = 300
+PAGE_DPI = 200
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure as the page embeds it."""
+
+    name: str
+    caption: str
+    source: str
+    width_px: int
+
+
+def write_report(results: Results, folder: Path, *, pixels: bool = True) -> None:
+    """Write report.html, and each figure as SVG and PNG. Without `pixels`, no image shows."""
+    sections = sections_of(results, pixels=pixels)
+    (folder / FIGURES).mkdir()
+    with matplotlib.style.context(["default", RC_PARAMS]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a reader's name in another script
+        parts = [(each, _blocks(each, folder / FIGURES, pixels=pixels)) for each in sections]
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("mammogaze.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template("report.html").render(
+        results=results,
+        parts=parts,
+        methods=" ".join(each.methods for each in sections if each.methods),
+        references=sorted({work for each in sections for work in each.references}),
+        viewer=viewer_data(results, pixels=pixels),
+        pixels=pixels,
+    )
+    (folder / REPORT).write_text(page, encoding="utf-8")
+
+
+def _blocks(section: Section, figures: Path, *, pixels: bool) -> list[str | Picture | Grid]:
+    blocks: list[str | Picture | Grid] = []
+    for block in section.blocks:
+        if isinstance(block, str):
+            blocks.append(block)
+        elif isinstance(block, Listing):
+            blocks.append(as_grid(block))
+        elif pixels or not block.shows_pixels:
+            blocks.append(_draw(block, figures))
+    return blocks
+
+
+def _draw(plot: Plot, folder: Path) -> Picture:
+    figure = plot.draw()
+    png = folder / f"{plot.name}.png"
+    figure.savefig(png, dpi=PRINT_DPI, pil_kwargs={"compress_level": 3})
+    figure.set_layout_engine("none")  # laid out once, for both files
+    figure.savefig(folder / f"{plot.name}.svg", dpi=PAGE_DPI, metadata={"Date": None})
+    size_px = [round(inches * PAGE_DPI) for inches in figure.get_size_inches()]
+    with Image.open(png) as printed:
+        shown = printed.convert("RGB").resize((size_px[0], size_px[1]), Image.Resampling.LANCZOS)
+    kind = "jpeg" if plot.shows_pixels else "png"
+    encoded = io.BytesIO()
+    shown.save(encoded, kind, quality=85)
+    source = f"data:image/{kind};base64,{base64.b64encode(encoded.getvalue()).decode()}"
+    return Picture(plot.name, plot.caption, source, round(size_px[0] * 0.6))

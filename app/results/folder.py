@@ -1,0 +1,148 @@
+"""An output folder, which may also hold the user's own files and other commands' results.
+
+A manifest lists the files that we wrote. Only those are ever replaced or removed.
+"""
+
+import json
+import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypedDict
+
+from filelock import FileLock, Timeout
+
+from mammogaze.core.checksums import checksum, files_under
+from mammogaze.core.errors import InputError, Problems
+from mammogaze.results.swap import STAGING, WORK, settle, stays_inside, swap_in
+
+MANIFEST = f"{WORK}/written.json"
+CHECKPOINTS = f"{WORK}/checkpoints"
+LOCK = f"{WORK}/lock"
+STORE = "study.zarr"
+REPORT = "report.html"
+FIGURES = "figures"
+TABLES = "tables"
+FILE_BROWSER_LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini"})
+ELSEWHERE = "Move it away, or choose another folder."
+
+
+class Written(TypedDict):
+    sha256: str
+    command: str
+
+
+@contextmanager
+def claim(out: Path) -> Iterator[None]:
+    """Hold a folder against other runs. One that was made for nothing is removed again."""
+    if out.exists() and not out.is_dir():
+        raise InputError("this is a file, not a folder", "Name a folder.", file=out)
+    made = [path for path in (out / WORK, out, *out.parents) if not path.exists()]
+    (out / WORK).mkdir(parents=True, exist_ok=True)
+    lock = FileLock((out / LOCK).absolute(), timeout=0, is_singleton=True)
+    if lock.is_locked:
+        yield
+        return
+    try:
+        lock.acquire()
+    except Timeout:
+        remedy = "Wait for it to end, or choose another folder."
+        raise InputError("another run is writing to this folder", remedy, file=out) from None
+    try:
+        settle(out)
+        yield
+    finally:
+        lock.release()
+        if made and not (out / MANIFEST).exists():
+            _remove_unused(out, made)
+
+
+def publish(
+    out: Path, write: Callable[[Path], None], *, command: str = "", inputs: Iterable[Path] = ()
+) -> None:
+    """Let `write` fill an empty folder, then swap its files into `out`, all or none.
+
+    Files that the same `command` wrote before and has not written again are removed.
+    """
+    with claim(out):
+        staging = out / STAGING
+        staging.mkdir()
+        try:
+            write(staging)
+            _commit(out, command, inputs)
+        finally:
+            settle(out)
+        shutil.rmtree(out / CHECKPOINTS, ignore_errors=True)
+
+
+def check_free(out: Path, names: Collection[str], *, command: str, inputs: Iterable[Path]) -> None:
+    """Refuse to replace the user's files, inputs, or the results of another command."""
+    manifest = _manifest(out)
+    protected = {path.resolve() for path in inputs}
+    problems = Problems()
+    for name, path in _files_named(out, names).items():
+        entry = manifest.get(name)
+        if path.resolve() in protected:
+            problems.add("the results would overwrite this input", ELSEWHERE, file=path)
+        elif entry is None:
+            place = out / _unit(name)
+            fault = "this" if place == path else "this holds a file that"
+            problems.add(f"{fault} was not written by mammogaze", ELSEWHERE, file=place)
+        elif entry["command"] != _writer(name, command):
+            fault = f"this is a result of `{entry['command']}`"
+            problems.add(fault, ELSEWHERE, file=out / _unit(name))
+        elif _unit(name) != STORE and checksum(path) != entry["sha256"]:
+            problems.add("this was changed after mammogaze wrote it", ELSEWHERE, file=path)
+    problems.raise_any()
+
+
+def _commit(out: Path, command: str, inputs: Iterable[Path]) -> None:
+    staged = {
+        name: Written(sha256=checksum(path), command=_writer(name, command))
+        for name, path in files_under(out / STAGING).items()
+    }
+    writers = {entry["command"] for entry in staged.values()}
+    manifest = _manifest(out)
+    kept = {name: entry for name, entry in manifest.items() if entry["command"] not in writers}
+    incoming = {_unit(name) for name in staged}
+    replaced = incoming | {_unit(name) for name in manifest if name not in kept}
+    check_free(out, replaced, command=command, inputs=inputs)
+    (out / STAGING / WORK).mkdir()
+    (out / STAGING / MANIFEST).write_text(json.dumps(kept | staged, indent=1), encoding="utf-8")
+    outgoing = [name for name in {*replaced, MANIFEST} if (out / name).exists()]
+    swap_in(out, {*incoming, MANIFEST}, outgoing)
+
+
+def _manifest(out: Path) -> dict[str, Written]:
+    try:
+        listed = json.loads((out / MANIFEST).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}  # so every file counts as the user's
+    return {name: entry for name, entry in listed.items() if stays_inside(name)}
+
+
+def _files_named(out: Path, names: Collection[str]) -> dict[str, Path]:
+    files = {name: out / name for name in sorted(names) if (out / name).is_file()}
+    for name in sorted(set(names) - set(files)):
+        inside = files_under(out / name).items()
+        files |= {f"{name}/{n}": path for n, path in inside if path.name not in FILE_BROWSER_LITTER}
+    return files
+
+
+def _unit(name: str) -> str:
+    """What moves as one: a file, or the whole store."""
+    return STORE if name.startswith(f"{STORE}/") else name
+
+
+def _writer(name: str, command: str) -> str:
+    """The report is drawn from the store, so any command may draw it again."""
+    return "report" if name == REPORT or name.startswith(f"{FIGURES}/") else command
+
+
+def _remove_unused(out: Path, made: list[Path]) -> None:
+    with suppress(OSError):  # checkpoints to resume from, or another run that has just begun
+        if (out / CHECKPOINTS).exists():
+            (out / CHECKPOINTS).rmdir()
+        (out / LOCK).unlink(missing_ok=True)
+        for folder in made:
+            folder.rmdir()

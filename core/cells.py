@@ -1,0 +1,188 @@
+"""The cells of a user's table, and their reading as text, identifiers, numbers and flags."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.arrays import Floats, Ints
+from mammogaze.core.errors import InputError, Problem, suggest
+
+MISSING = frozenset({"", "na", "n/a", "nan", "null", "."})
+FLAGS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x"], True) | dict.fromkeys(
+    ["0", "0.0", "false", "no", "n", ""], False
+)
+MOST_PROBLEMS_PER_COLUMN = 20
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_HAS_THOUSANDS = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
+_GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
+
+
+def column_key(name: str) -> str:
+    """A column's name, whatever its letter case and spaces."""
+    return "_".join(clean(name).casefold().split())
+
+
+def clean(cell: str) -> str:
+    """A cell without padding, and without the apostrophe that guards a formula's sign."""
+    return _GUARDED_FORMULA.sub("", unicodedata.normalize("NFC", cell.strip("\0\ufeff").strip()))
+
+
+def spelling_key(label: str) -> str:
+    """What is left of an identifier when a spreadsheet or a typist has been at it.
+
+    >>> {spelling_key(label) for label in ("007", "7", "7.0")}
+    {'7'}
+    """
+    whole = re.fullmatch(r"0*(\d+?)([.,]0+)?", label)
+    return whole[1] if whole else label.casefold()
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """Which of "." and "," stand in these cells where they can only be decimal marks."""
+    sure = [c for c in cells if _NUMBER.fullmatch(c) and not _MAYBE_THOUSANDS.fullmatch(c)]
+    return {mark for mark in ".," if any(mark in cell for cell in sure)}
+
+
+@dataclass(frozen=True)
+class Header:
+    """The column names of a table, found whatever their letter case and spaces."""
+
+    path: Path
+    columns: list[str]
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {column_key(name): name for name in self.columns} | {c: c for c in self.columns}
+
+    def find(self, *names: str) -> str | None:
+        """The first of these columns that the table has, as the table spells it."""
+        found = (self._by_key.get(name) or self._by_key.get(column_key(name)) for name in names)
+        return next(filter(None, found), None)
+
+    def column(self, name: str) -> str:
+        if found := self.find(name):
+            return found
+        raise InputError(
+            f"there is no column {name!r}", suggest(name, self.columns), file=self.path
+        )
+
+
+@dataclass(frozen=True)
+class Table(Header):
+    """Rows of a table as they stand in the file. Series are indexed by the file's row numbers.
+
+    decimal: the marks that the rest of the file shows to be decimal, to settle a cell like 1,234.
+    """
+
+    rows: Ints
+    cells: Mapping[str, Sequence[str]]
+    decimal: frozenset[str]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def text(self, name: str) -> pd.Series:
+        cells = self.cells[self.column(name)]
+        cleaned = {cell: clean(cell) for cell in set(cells)}
+        return pd.Series([cleaned[c] for c in cells], self.rows, dtype=object, name=name)
+
+    def labels(self, name: str) -> pd.Series:
+        """Identifiers or classes: none empty, and none in two spellings."""
+        labels = self.text(name)
+        self._refuse(name, [(row, "is empty", "Fill it in.") for row in self.rows[labels == ""]])
+        first: dict[str, tuple[int, str]] = {}
+        faults = []
+        for row, label in labels.drop_duplicates().items():
+            earlier_row, earlier = first.setdefault(spelling_key(label), (row, label))
+            if earlier != label:
+                fault = f"is {label!r} here and {earlier!r} in row {earlier_row}"
+                faults.append((row, fault, "Spell it one way, or make the two clearly differ."))
+        self._refuse(name, faults)
+        return labels
+
+    def flags(self, name: str) -> pd.Series:
+        """Yes or no, where an empty cell is no."""
+        text = self.text(name)
+        flags = text.str.casefold().map(FLAGS)
+        wrong = text[flags.isna()].items()
+        self._refuse(name, [(row, f"is {cell!r}", "Write yes or no.") for row, cell in wrong])
+        return flags.astype(bool)
+
+    def numbers(self, name: str, missing_ok: bool = False) -> pd.Series:
+        """Finite numbers, with a decimal point or comma. Missing ones are NaN, if allowed."""
+        values, faults = self.parse_numbers(name, missing_ok)
+        if faults:
+            raise InputError.of(faults)
+        return values
+
+    def parse_numbers(self, name: str, missing_ok: bool) -> tuple[pd.Series, list[Problem]]:
+        """The numbers, with NaN and a problem for each cell that holds none."""
+        cells = self.cells[self.column(name)]
+        values = None if "," in self.decimal else _plain_numbers(cells)
+        if values is not None and (missing_ok or not np.isnan(values).any()):
+            return pd.Series(values, self.rows, name=name), []
+        cells = [cell.strip().replace("−", "-") for cell in cells]
+        distinct = set(cells)
+        decimal = decimal_marks(distinct) or set(self.decimal) or {"."}
+        read = {cell: _number(cell, decimal, missing_ok) for cell in distinct}
+        faults = [
+            (row, *fault) for row, c in zip(self.rows, cells, strict=True) if (fault := read[c][1])
+        ]
+        numbers = pd.Series([read[cell][0] for cell in cells], self.rows, float, name)
+        return numbers, self._problems(name, faults)
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether most of the filled cells are numbers: a stray word does not make it text."""
+        cells = self.cells[self.column(name)]
+        if (values := _plain_numbers(cells)) is not None:
+            return not np.isnan(values).all()
+        filled = [c.strip().replace("−", "-") for c in cells if c.strip().lower() not in MISSING]
+        numeric = sum(bool(_NUMBER.fullmatch(c) or _HAS_THOUSANDS.fullmatch(c)) for c in filled)
+        return numeric > len(filled) / 2
+
+    def _refuse(self, name: str, faults: Sequence[tuple[int, str, str]]) -> None:
+        if faults:
+            raise InputError.of(self._problems(name, faults))
+
+    def _problems(self, name: str, faults: Sequence[tuple[int, str, str]]) -> list[Problem]:
+        problems = [
+            Problem(f"column {name!r} {fault}", remedy, self.path, int(row))
+            for row, fault, remedy in faults[:MOST_PROBLEMS_PER_COLUMN]
+        ]
+        if more := len(faults) - len(problems):
+            problems.append(Problem(f"column {name!r} has {more:,} more such rows", "", self.path))
+        return problems
+
+
+def _plain_numbers(cells: Sequence[str]) -> Floats | None:
+    """The quick way, for a column of nothing but plain numbers and gaps."""
+    try:
+        values = np.array([cell or "nan" for cell in cells], dtype=float)
+    except ValueError:
+        return None
+    # Python reads 1_2 as twelve.
+    return None if np.isinf(values).any() or "_" in "".join(cells) else values
+
+
+def _number(cell: str, decimal: set[str], missing_ok: bool) -> tuple[float, tuple[str, str] | None]:
+    """A cell's value, or NaN with the fault and its remedy."""
+    if cell.casefold() in MISSING:
+        fault = f"has the missing value {cell!r}" if cell else "is empty"
+        return np.nan, None if missing_ok else (fault, "Fill in a number, or remove the row.")
+    plain = _NUMBER.fullmatch(cell)
+    if _HAS_THOUSANDS.fullmatch(cell) and not (
+        plain and (not _MAYBE_THOUSANDS.fullmatch(cell) or {cell[-4]} == decimal)
+    ):
+        remedy = "Save numbers without thousands separators, and with one kind of decimal mark."
+        return np.nan, (f"is {cell!r}, which seems to hold a thousands separator", remedy)
+    if plain and np.isfinite(value := float(cell.replace(",", "."))):
+        return value, None
+    remedy = "Write a finite number. Units and totals belong outside the table's rows."
+    return np.nan, (f"is {cell[:60]!r}, which is not a number", remedy)

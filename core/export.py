@@ -1,0 +1,66 @@
+"""Tables to CSV, xlsx and JSON, with text that no spreadsheet takes for a formula."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+_FORMULA = re.compile(r"(?![+-]\d*\.?\d+$)\s*[=+\-@]|[\t\r]")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """UTF-8. Text that starts like a formula gets an apostrophe, which our reader takes off."""
+    text = [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]
+    guarded = table.copy(deep=False)
+    plain_ascii = all(str(name).isascii() for name in table.columns)
+    for name in text:
+        cells = {cell: _guarded(cell) for cell in table[name].dropna().unique()}
+        plain_ascii &= all(str(cell).isascii() for cell in cells)
+        guarded[name] = table[name].astype(object).map(cells)
+    # Excel needs the byte-order mark to read accents, and other programs do best without it.
+    encoding = "utf-8" if plain_ascii else "utf-8-sig"
+    guarded.rename(columns=_guarded).to_csv(
+        path, index=False, encoding=encoding, lineterminator="\n"
+    )
+
+
+def write_workbook(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
+    import openpyxl  # slow to import
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    book = openpyxl.Workbook(write_only=True)
+    for name, table in sheets.items():
+        sheet = book.create_sheet(name)
+        for values in [list(table.columns), *_plain_rows(table)]:
+            cells = []
+            for value in values:
+                if isinstance(value, str):
+                    value = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
+                    value.data_type = "s"
+                cells.append(value)
+            sheet.append(cells)
+    book.save(path)
+
+
+def to_json(tables: Mapping[str, pd.DataFrame]) -> str:
+    """One object of table name → rows. What is missing or not finite is null."""
+    return json.dumps(
+        {
+            name: [dict(zip(table.columns, row, strict=True)) for row in _plain_rows(table)]
+            for name, table in tables.items()
+        },
+        default=lambda number: number.item(),
+    )
+
+
+def _plain_rows(table: pd.DataFrame) -> list[list[object]]:
+    known = table.notna() & ~table.isin([np.inf, -np.inf])
+    rows: list[list[object]] = table.astype(object).where(known, None).to_numpy().tolist()
+    return rows
+
+
+def _guarded(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -1,0 +1,122 @@
+"""Tables with declared columns, and the key of a reading."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.cells import Table, column_key
+from mammogaze.core.errors import Problems, suggest
+from mammogaze.core.tables import read_table
+
+READING_KEY = ("reader", "case", "condition", "session")
+
+
+def key_of(table: pd.DataFrame) -> list[str]:
+    """The columns that tell this table's readings apart."""
+    return [name for name in READING_KEY if name in table.columns]
+
+
+@dataclass(frozen=True)
+class Column:
+    """An input column. A required one must be there and filled in."""
+
+    name: str
+    kind: Literal["text", "number", "positive", "flag"] = "text"
+    required: bool = False
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A table read by its schema, indexed by the file's row numbers.
+
+    rows: every declared column; one that is absent is "", NaN or False.
+    given: the declared columns that the file has.
+    extra: the user's further columns, as numbers where they all are.
+    faulty: rows with a cell that could not be read.
+    """
+
+    path: Path
+    rows: pd.DataFrame
+    given: frozenset[str]
+    extra: pd.DataFrame
+    faulty: frozenset[int]
+
+    @property
+    def sound(self) -> pd.DataFrame:
+        return self.rows.drop(index=list(self.faulty))
+
+
+def load_table(path: Path, schema: Sequence[Column], problems: Problems) -> Loaded | None:
+    """Read a table, adding every fault to `problems`. None if it cannot be used at all."""
+    with problems.catching(file=path):
+        table = read_table(path, expect=[column.name for column in schema])
+        missing = Problems()
+        for column in schema:
+            if column.required and not table.find(column.name):
+                has = ", ".join(map(repr, table.columns[:20]))
+                missing.add(f"there is no column {column.name!r}", f"Add it. The header has {has}.")
+        missing.raise_any()
+        return _load(table, schema, problems)
+    return None
+
+
+def _load(table: Table, schema: Sequence[Column], problems: Problems) -> Loaded:
+    found = Problems()
+    rows = pd.DataFrame({c.name: _read(table, c, found) for c in schema}, index=table.rows)
+    declared = {column.name for column in schema}
+    for name in table.columns:
+        if (key := column_key(name)) in declared and table.find(key) != name:
+            found.add(f"the column {key!r} stands twice", "Remove one.", file=table.path)
+    further = [name for name in table.columns if column_key(name) not in declared]
+    extra = {column_key(name): _carried(table, name) for name in further}
+    problems.extend(found)
+    return Loaded(
+        table.path,
+        rows,
+        frozenset(name for name in declared if table.find(name)),
+        pd.DataFrame(extra, index=table.rows),
+        frozenset(problem.row for problem in found if problem.row),
+    )
+
+
+def _read(table: Table, column: Column, problems: Problems) -> pd.Series:
+    absent = {"text": "", "flag": False}.get(column.kind, np.nan)
+    if table.find(column.name):
+        with problems.catching():
+            if column.kind == "flag":
+                return table.flags(column.name)
+            return (_text if column.kind == "text" else _numbers)(table, column, problems)
+    return pd.Series(absent, table.rows, dtype=object if column.kind == "text" else None)
+
+
+def _text(table: Table, column: Column, problems: Problems) -> pd.Series:
+    text = table.text(column.name)
+    for row in text.index[text == ""] if column.required else []:
+        problems.add(f"column {column.name!r} is empty", "Fill it in.", file=table.path, row=row)
+    if column.choices:
+        text = text.str.casefold()
+        for row, cell in text[~text.isin([*column.choices, ""])].items():
+            fault = f"column {column.name!r} is {cell!r}"
+            problems.add(fault, suggest(cell, column.choices), file=table.path, row=row)
+    return text
+
+
+def _numbers(table: Table, column: Column, problems: Problems) -> pd.Series:
+    numbers, faults = table.parse_numbers(column.name, missing_ok=not column.required)
+    problems.extend(faults)
+    for row, number in numbers[numbers <= 0].items() if column.kind == "positive" else []:
+        fault = f"column {column.name!r} is {number:g}"
+        problems.add(fault, "It must be above 0.", file=table.path, row=row)
+    return numbers
+
+
+def _carried(table: Table, name: str) -> pd.Series:
+    text = table.text(name)
+    numbers, faults = table.parse_numbers(name, missing_ok=True)
+    is_code = text.str.match(r"0\d").any() or (numbers.abs() > 2**53).any()
+    return text if faults or is_code or numbers.isna().all() else numbers

@@ -1,0 +1,165 @@
+"""study.zarr: results as an xarray DataTree. Nothing else touches the store.
+
+The root's attributes hold the format version and a checksum of every other file, because zarr
+reads a missing chunk as zeros. Each table and each set of arrays is one child of the root.
+"""
+
+import json
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from mammogaze.core.arrays import Array
+from mammogaze.core.checksums import checksum, files_under
+from mammogaze.core.errors import InputError
+from mammogaze.core.results import Results
+
+FORMAT_VERSION = 1
+ROOT_FILE = "zarr.json"
+STREAM_CHUNK_BYTES = 2**20
+# A variable becomes a folder, so a user's column name must be one that every file system takes.
+_PORTABLE_NAME = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d|row)$)[A-Za-z][A-Za-z0-9_]{0,63}")
+_ZARR: dict[str, Any] = {"consolidated": False, "zarr_format": 3}
+
+
+class StoreWriter:
+    """Writes a new store. Arrays too large for memory are appended before it is finished."""
+
+    def __init__(self, path: Path) -> None:
+        path.mkdir()  # fails on a folder that exists: zarr would delete what is in it
+        self.path = path
+
+    def append(self, name: str, part: xr.Dataset, dim: str) -> None:
+        """Add to the arrays `name` along `dim`, which is the first dimension of each."""
+        if (self.path / name).exists():
+            _storable(part).to_zarr(self.path / name, append_dim=dim, **_ZARR)
+            return
+        encoding = {}
+        for variable, values in part.variables.items():
+            row_bytes = int(np.prod(values.shape[1:])) * values.dtype.itemsize
+            rows = min(4096, max(1, STREAM_CHUNK_BYTES // row_bytes))
+            encoding[variable] = {"chunks": (rows, *values.shape[1:])}
+        _storable(part).to_zarr(self.path / name, mode="w-", encoding=encoding, **_ZARR)
+
+    def copy(self, name: str, store: Path) -> None:
+        """Take the arrays `name` from an earlier store, without loading them."""
+        shutil.copytree(store / name, self.path / name, copy_function=shutil.copyfile)
+
+    def finish(self, results: Results) -> None:
+        nodes = {name: _from_table(table) for name, table in results.tables.items()}
+        nodes |= {name: _storable(arrays) for name, arrays in results.arrays.items()}
+        nodes["settings"] = xr.Dataset(attrs=_plain(results.settings))
+        nodes["provenance"] = xr.Dataset(attrs=_plain(results.provenance))
+        for name, node in nodes.items():
+            node.to_zarr(self.path / name, mode="w-", **_ZARR)
+        attributes = {
+            "format": "mammogaze",
+            "format_version": FORMAT_VERSION,
+            "title": results.title,
+            "seed": results.seed,
+            "notes": results.notes,
+            "checksums": {name: checksum(file) for name, file in files_under(self.path).items()},
+        }
+        root = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
+        (self.path / ROOT_FILE).write_text(json.dumps(root, indent=1), encoding="utf-8")
+
+
+def save_store(results: Results, path: Path) -> None:
+    StoreWriter(path).finish(results)
+
+
+def load_store(path: Path) -> Results:
+    """Verify a store and open it. Tables are in memory; arrays are read when they are used."""
+    attributes = _root_attributes(path)
+    _verify(path, attributes["checksums"])
+    results = Results(notes=attributes["notes"], title=attributes["title"], seed=attributes["seed"])
+    for name in sorted({file.split("/")[0] for file in attributes["checksums"]}):
+        node = xr.open_zarr(path / name, chunks=None, decode_timedelta=False, **_ZARR)
+        if name in ("settings", "provenance"):
+            setattr(results, name, node.attrs)
+        elif "table_columns" in node.attrs:
+            results.tables[name] = _to_table(node)
+        else:
+            results.arrays[name] = _with_object_text(node)
+    return results
+
+
+def _root_attributes(path: Path) -> dict[str, Any]:
+    try:
+        attributes: dict[str, Any] = json.loads((path / ROOT_FILE).read_bytes())["attributes"]
+        version = int(attributes["format_version"])
+        if version <= FORMAT_VERSION:
+            return {key: attributes[key] for key in ("checksums", "notes", "title", "seed")}
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        raise InputError(
+            "this is not a mammogaze store, or its zarr.json is damaged",
+            "Name a folder of results, restore it from a copy, or run the study again.",
+            file=path,
+        ) from None
+    raise InputError(
+        f"the store has format version {version}, from a newer mammogaze; this one reads up to "
+        f"version {FORMAT_VERSION}",
+        "Upgrade mammogaze, or use another folder.",
+        file=path,
+    )
+
+
+def _verify(path: Path, checksums: Mapping[str, str]) -> None:
+    files = files_under(path)
+    for name, expected in checksums.items():
+        if name not in files or checksum(files[name]) != expected:
+            raise InputError(
+                f"the store is damaged: {name} is {'changed' if name in files else 'missing'}",
+                "Restore it from a copy, or run the study again.",
+                file=path,
+            )
+
+
+def _from_table(table: pd.DataFrame) -> xr.Dataset:
+    variables: dict[str, xr.Variable] = {}
+    taken: set[str] = set()
+    for position, name in enumerate(table.columns):
+        portable = _PORTABLE_NAME.fullmatch(name) and name.lower() not in taken
+        variable = name if portable else f"{position}_column"
+        taken.add(variable.lower())
+        variables[variable] = xr.Variable("row", _plain_values(table[name]))
+    columns = [list(pair) for pair in zip(variables, table.columns, strict=True)]
+    return xr.Dataset(variables, attrs={"table_columns": columns})
+
+
+def _plain_values(column: pd.Series) -> Array:
+    """Numbers, booleans or text. Missing text is empty; whole numbers with gaps become floats."""
+    column = column.infer_objects()
+    if column.dtype.kind in "biuf":
+        values: Array = (
+            column.to_numpy(float, na_value=np.nan) if column.hasnans else column.to_numpy()
+        )
+        return values
+    text = ["" if pd.isna(cell) else str(cell) for cell in column]
+    return np.array(text, dtype=np.dtypes.StringDType())
+
+
+def _to_table(node: xr.Dataset) -> pd.DataFrame:
+    node = _with_object_text(node)
+    return pd.DataFrame({name: node[var].to_numpy() for var, name in node.attrs["table_columns"]})
+
+
+def _storable(arrays: xr.Dataset) -> xr.Dataset:
+    # Fixed-width text would cut longer labels that are appended later.
+    return _with_object_text(arrays).drop_encoding()
+
+
+def _with_object_text(node: xr.Dataset) -> xr.Dataset:
+    text = {name: v.astype(object) for name, v in node.variables.items() if v.dtype.kind in "TU"}
+    return node.assign(text)
+
+
+def _plain(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    plain: dict[str, Any] = json.loads(json.dumps(attributes, default=lambda n: n.tolist()))
+    return plain
