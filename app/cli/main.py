@@ -1,0 +1,48 @@
+"""The `mammogaze` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from mammogaze.cli import (
+    bands,
+    classifiers,
+    logs,
+    performance,
+    selection,
+    simulate,
+    study,
+    validation,
+)
+from mammogaze.cli.output import invoked_command
+
+app = typer.Typer(
+    help="Gaze, image texture and reader performance for medical-image perception research.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for module in (study, logs, bands, classifiers, selection, performance, simulate, validation):
+    app.add_typer(module.commands)
+
+
+@app.callback(invoke_without_command=True)
+def _before_any_command(
+    context: typer.Context,
+    show_version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if show_version:
+        from importlib.metadata import version
+
+        print(f"mammogaze {version('mammogaze')}")
+        raise typer.Exit
+    invoked_command.set(context.invoked_subcommand or "")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe lacks most characters
+    app()
