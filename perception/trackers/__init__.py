@@ -1,1 +1,6 @@
-"""Readers of eye-tracker logs."""
+"""Readers of gaze logs, one file for each format."""
+
+from mammogaze.perception.trackers.formats import read_log
+from mammogaze.perception.trackers.source import LogSettings
+
+__all__ = ["LogSettings", "read_log"]

@@ -1,0 +1,145 @@
+"""A gaze log in one shape, whichever tracker wrote it."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.arrays import Array, Floats, Ints, Pair
+
+Units = Literal["screen pixels", "screen fractions", "tracker units"]
+
+SAMPLE_COLUMNS = ["trial", "time_ms", "x", "y", "pupil", "marker"]
+LOGGED_FIXATION_COLUMNS = ["trial", "start_ms", "end_ms", "x", "y", "marker"]
+MESSAGE_COLUMNS = ["trial", "time_ms", "text"]
+SHIFT_COLUMNS = ["shift_x", "shift_y"]
+NO_TRIAL = 0
+# A log of fixations whose first comes later than this is on some other clock than its own.
+LATEST_FIRST_FIXATION_MS = 10_000.0
+RATE_TOLERANCE = 0.01
+
+
+def no_rows(columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(columns=columns, dtype=float).astype({"trial": int})
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Recording:
+    """One log. Times are in ms from its first sample, and rise within each trial.
+
+    samples: `trial, time_ms, x, y, pupil, marker`. x and y are NaN where gaze was lost.
+        A log of two eyes may add `shift_x, shift_y`: see `steadied`.
+    fixations: the tracker's own, as `trial, start_ms, end_ms, x, y, marker`.
+    messages: `trial, time_ms, text`.
+    marker_changes: `trial, time_ms, marker`, where a log of fixations lists them as events.
+    rate_hz: the rate in force. Without timestamps it is what the times were counted by.
+    resumed_at: the rows at which recording began again after a pause within one trial.
+    stated_trials: how many trials the log declares, since some may be empty.
+    screen_px: the screen's size, where the log states it.
+    """
+
+    format: str
+    units: Units
+    samples: pd.DataFrame = field(default_factory=lambda: no_rows(SAMPLE_COLUMNS))
+    fixations: pd.DataFrame = field(default_factory=lambda: no_rows(LOGGED_FIXATION_COLUMNS))
+    messages: pd.DataFrame = field(default_factory=lambda: no_rows(MESSAGE_COLUMNS))
+    marker_changes: pd.DataFrame | None = None
+    timestamped: bool = True
+    rate_hz: float = math.nan
+    header_rate_hz: float = math.nan
+    measured_rate_hz: float = math.nan
+    resumed_at: tuple[int, ...] = ()
+    stated_trials: int = 0
+    screen_px: Pair | None = None
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        """Each unbroken stretch of one trial: `trial, start_ms, end_ms`, and rows `first, stop`."""
+        segments = self._stretches("trial")
+        restarts = (segments.start_ms < segments.end_ms.shift()).any()
+        if self.samples.empty and (restarts or len(segments) == 1):
+            # A trial with a clock of its own began at zero, not at its first fixation.
+            early = segments.start_ms.between(0, LATEST_FIRST_FIXATION_MS)
+            segments["start_ms"] = segments.start_ms.mask(early, 0.0)
+        return segments
+
+    @cached_property
+    def spells(self) -> pd.DataFrame:
+        """Each unbroken stretch of one marker in one trial: `trial, marker, start_ms, end_ms`."""
+        if self.marker_changes is None:
+            return self._stretches("trial", "marker").dropna(subset="marker")
+        changes = self.marker_changes.rename(columns={"time_ms": "start_ms"})
+        trial_ends = changes.trial.map(self.segments.groupby("trial").end_ms.max())
+        ends = changes.groupby("trial").start_ms.shift(-1).fillna(trial_ends)
+        return changes.assign(end_ms=ends)[ends > changes.start_ms]
+
+    def summary(self) -> dict[str, object]:
+        """This log's row of the `recordings` table, but for the file's name."""
+        trials = set(self.segments.trial) - {NO_TRIAL}
+        return {
+            "format": self.format,
+            "rate_hz": self.rate_hz,
+            "trials": max(self.stated_trials, len(trials)),
+            "samples": len(self.samples),
+            "valid_samples": int(self.samples.x.count()),
+            "fixations": len(self.fixations),
+            "duration_ms": float((self.segments.end_ms - self.segments.start_ms).sum()),
+            "marker_changes": max(len(run_starts(_codes(self._rows.marker))) - 1, 0),
+            "units": self.units,
+            "header_rate_hz": self.header_rate_hz,
+            "measured_rate_hz": self.measured_rate_hz,
+        }
+
+    @property
+    def _rows(self) -> pd.DataFrame:
+        return self.fixations if self.samples.empty else self.samples
+
+    def _stretches(self, *names: str) -> pd.DataFrame:
+        rows = self._rows
+        first = run_starts(*(_codes(rows[name]) for name in names))
+        first = np.union1d(first, np.array(self.resumed_at, int))
+        stop = np.append(first[1:], len(rows))
+        if self.samples.empty:
+            start_ms, end_ms = rows.start_ms.to_numpy()[first], rows.end_ms.to_numpy()[stop - 1]
+        else:
+            start_ms, end_ms = _extents(rows.time_ms.to_numpy(), first, stop, 1000 / self.rate_hz)
+        labels = rows.iloc[first][list(names)].reset_index(drop=True)
+        return labels.assign(start_ms=start_ms, end_ms=end_ms, first=first, stop=stop)
+
+
+def steadied(samples: pd.DataFrame) -> pd.DataFrame:
+    """Samples without the jump that the mean of two eyes makes when one of them is lost."""
+    if SHIFT_COLUMNS[0] not in samples:
+        return samples
+    return samples.assign(x=samples.x + samples.shift_x, y=samples.y + samples.shift_y)
+
+
+def run_starts(*columns: Array) -> Ints:
+    """Where each run of rows begins in which no column changes.
+
+    >>> run_starts(np.array([4, 4, 7, 4])).tolist()
+    [0, 2, 3]
+    """
+    changes = np.any([column[1:] != column[:-1] for column in columns], axis=0)
+    return np.flatnonzero(np.append(len(columns[0]) > 0, changes))
+
+
+def rate_contradicted(header_rate_hz: float, measured_rate_hz: float) -> bool:
+    """Whether both rates are known, and differ by more than a clock's usual error."""
+    return abs(measured_rate_hz / header_rate_hz - 1) > RATE_TOLERANCE
+
+
+def _codes(column: pd.Series) -> Array:
+    codes: Array = pd.factorize(column)[0]
+    return codes
+
+
+def _extents(time_ms: Floats, first: Ints, stop: Ints, period_ms: float) -> tuple[Floats, Floats]:
+    # The last sample lasts one period, unless the next stretch begins sooner.
+    last_ms, following_ms = time_ms[stop - 1], np.append(time_ms[first[1:]], np.inf)
+    limit_ms = np.where(following_ms > last_ms, following_ms, np.inf)
+    return time_ms[first], np.minimum(last_ms + period_ms, limit_ms)

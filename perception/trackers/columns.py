@@ -1,0 +1,108 @@
+"""Columns of a log that is a table: reading them in little memory, and what they mean."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.arrays import Ints
+from mammogaze.core.cells import Table
+from mammogaze.core.errors import InputError
+from mammogaze.core.tables import TableFile
+from mammogaze.perception.recording import run_starts
+from mammogaze.perception.sampling import typical_period_ms
+from mammogaze.perception.trackers.names import MS_PER_UNIT, Named
+from mammogaze.perception.trackers.source import require_within_limit
+
+# What programs write for both x and y when there is no gaze.
+LOSS_CODES = (0, -1, -999, -9999, 9999, -32768, 1e8)
+# Each range spans a factor of 1000, so that exactly one unit fits.
+LEAST_PERIOD_MS = 0.2
+LEAST_FIXATION_MS = 10.0
+UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
+
+
+def read_columns(
+    table: TableFile, numbers: Mapping[str, str | None], texts: Mapping[str, str | None]
+) -> pd.DataFrame:
+    """Columns under new names, indexed by the file's rows. Those given as None are left out."""
+    numeric = {name: column for name, column in numbers.items() if column}
+    textual = {name: column for name, column in texts.items() if column}
+
+    def converted(chunk: Table) -> pd.DataFrame:
+        return pd.DataFrame(
+            {name: chunk.numbers(column, missing_ok=True) for name, column in numeric.items()}
+            | {name: chunk.text(column) for name, column in textual.items()}
+        )
+
+    parts, count = [], 0
+    for chunk in table.chunks({*numeric.values(), *textual.values()}):
+        require_within_limit(count := count + len(chunk))
+        parts.append(converted(chunk))
+    if not parts:
+        raise InputError("the table has a header and no rows", "Export it again, with its gaze.")
+    return pd.concat(parts)
+
+
+def filled(values: pd.Series, column: str) -> pd.Series:
+    if values.isna().any():
+        fault = f"column {column!r} is empty"
+        raise InputError(fault, "Fill it in, or remove the row.", row=int(values.isna().idxmax()))
+    return values
+
+
+def sample_times_ms(times: pd.Series, named: Named, notes: list[str]) -> pd.Series:
+    """Timestamps in ms from the first. Where the name has no unit, the sampling rate tells."""
+    times = filled(times, named.column) - times.iloc[0]
+    return times * ms_per_unit(
+        named, lambda: typical_period_ms(times.to_numpy()) / LEAST_PERIOD_MS, notes
+    )
+
+
+def ms_per_unit(named: Named, size: Callable[[], float], notes: list[str]) -> float:
+    """A column's stated unit, or else the one that brings `size` between 1 and 1000."""
+    if named.unit in MS_PER_UNIT:
+        return MS_PER_UNIT[named.unit]
+    typical = size()
+    for unit, factor in MS_PER_UNIT.items():
+        if 1 <= typical * factor < 1000:
+            notes.append(f"Column {named.column!r} names no unit. It fits {UNIT_NAMES[unit]}.")
+            return factor
+    raise InputError(
+        f"column {named.column!r} names no unit of time, and its values fit none",
+        "Name the unit, as in --columns time_ms=NAME.",
+    )
+
+
+def coded_loss(eye: pd.DataFrame, notes: list[str]) -> pd.Series:
+    lost = (eye.x == eye.y) & eye.x.isin(LOSS_CODES)
+    for code, count in eye.x[lost].value_counts().items():
+        notes.append(f"{count:,} positions of ({code + 0:g}, {code + 0:g}) are taken as lost gaze.")
+    return lost
+
+
+def counted_runs(*labels: pd.Series) -> Ints:
+    """1 for the first run of rows in which no label changes, 2 for the next, and so on."""
+    first = run_starts(*(pd.factorize(each)[0] for each in labels))
+    return np.repeat(np.arange(1, len(first) + 1), np.diff(first, append=len(labels[0])))
+
+
+def as_markers(text: pd.Series) -> pd.Series:
+    """Whole numbers where all are such, else text. An empty cell is no marker."""
+    codes, labels = pd.factorize(text.mask(text == ""))
+    if len(labels) and all(str(label).lstrip("-") == _plain(label) for label in labels):
+        return pd.Series(
+            pd.array(labels.astype(int), "Int64").take(codes, allow_fill=True), text.index
+        )
+    return pd.Series(pd.Categorical.from_codes(codes, labels), text.index)
+
+
+def _plain(label: str) -> str | None:
+    digits = label.removeprefix("-")
+    return str(int(digits)) if digits.isdecimal() and len(digits) < 16 else None
+
+
+def messages_in(rows: pd.DataFrame) -> pd.DataFrame:
+    """The `trial, time_ms, text` of the rows that have a `message`."""
+    spoken = rows[~rows.message.isin(["", "."])]
+    return spoken[["trial", "time_ms"]].assign(text=spoken.message)

@@ -1,0 +1,74 @@
+"""What a reader is given: the file, and the user's choices about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from mammogaze.core.errors import InputError
+from mammogaze.core.settings import Settings, setting
+
+Eye = Literal["both", "left", "right"]
+
+MAX_LOG_BYTES = 8 * 2**30
+MAX_BINARY_BYTES = 2**29
+MAX_SAMPLES = 50_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogSettings(Settings):
+    """How gaze logs are read."""
+
+    eye: Eye = setting("both", "Of a log with two eyes: their mean, or the left or right one.")
+    tracker_rate_hz: float | None = setting(
+        None,
+        "The true sampling rate of ASL logs, which have no timestamps. Left out, the log tells.",
+        least=1,
+        most=10_000,
+    )
+    marker_mask: int = setting(
+        65_535, "The bits of ASL's XDAT that count; 255 drops control bits.", least=1, most=65_535
+    )
+    scene_plane: int = setting(
+        0, "The plane of an ASL EyeHead log that is the screen.", least=0, most=255
+    )
+    trial_message: str | None = setting(
+        None, "The words that open each trial of an EyeLink log, where they are not TRIALID."
+    )
+    keep_cut_off_logs: bool = setting(
+        False, "Read the whole part of a cut-off Eye-Trac 6 or EyeLink log, and say so."
+    )
+
+
+@dataclass(frozen=True)
+class Source:
+    """A log being read. `notes` gathers what the reader assumed or set aside."""
+
+    path: Path
+    settings: LogSettings
+    columns: Mapping[str, str]
+    notes: list[str] = field(default_factory=list)
+
+    def cut_off(self, sign: str) -> None:
+        """Refuse a log that ends too soon, unless the user has asked for what is left of it."""
+        if not self.settings.keep_cut_off_logs:
+            raise InputError(
+                f"the log is cut off: {sign}",
+                "Copy it again from the tracker. To use the part that is there, set "
+                "keep_cut_off_logs.",
+            )
+        self.notes.append(f"The log is cut off: {sign}. Only the whole part was read.")
+
+
+def damaged(sign: str, row: int | None = None) -> InputError:
+    return InputError(
+        f"the log is damaged: {sign}", "Copy it again from the tracker, unchanged.", row=row
+    )
+
+
+def require_within_limit(samples: int) -> None:
+    if samples > MAX_SAMPLES:
+        raise InputError(
+            f"the log has more than {MAX_SAMPLES:,} samples, which is the limit",
+            "Split it into shorter recordings.",
+        )

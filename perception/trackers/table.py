@@ -1,0 +1,182 @@
+"""Any table of samples or of fixations, by its columns' usual names or by the user's choice."""
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.errors import InputError
+from mammogaze.core.tables import TableFile
+from mammogaze.perception.recording import NO_TRIAL, Recording, Units
+from mammogaze.perception.trackers import columns
+from mammogaze.perception.trackers.assembly import from_fixations, from_samples
+from mammogaze.perception.trackers.eyes import SIDES, lost_where, one_gaze
+from mammogaze.perception.trackers.names import Named, find_roles, split_unit
+from mammogaze.perception.trackers.source import Source
+
+Roles = dict[str, Named]
+LABELS = ("trial", "marker", "recording")
+VALID_WORDS = dict.fromkeys(["true", "yes", "valid"], "1")
+VALID_WORDS |= dict.fromkeys(["false", "no", "invalid", "", "na", "nan"], "0")
+UNITS: dict[str, Units] = {"px": "screen pixels", "norm": "screen fractions"}
+
+
+def read(table: TableFile, source: Source) -> Recording:
+    roles = find_roles(table, source.columns)
+    chosen = {split_unit(key)[0] for key in source.columns}
+    has_spans = bool({"end", "duration"} & set(roles))
+    if "x" in roles and "y" in roles and has_spans:
+        if "start" in roles and "time" not in chosen and not _repeats_starts(table, roles):
+            return _fixations(table, roles, source)
+        if "time" in roles and "start" not in roles and _is_sparse(table, roles):
+            return _fixations(table, roles | {"start": roles["time"]}, source)
+    if "time" in roles and _eye_prefixes(roles, source):
+        return _samples(table, roles, source)
+    raise InputError(
+        "this is no gaze log of a known format, nor a table with the usual columns; its header "
+        f"has {', '.join(repr(name[:40]) for name in table.columns[:12])}",
+        "Samples need time_ms, x and y, and fixations need start_ms, end_ms, x and y. Rename the "
+        "columns, or name them: --columns time_ms=NAME,x=NAME,y=NAME.",
+    )
+
+
+def _first_numbers(table: TableFile, named: Named) -> pd.Series:
+    for chunk in table.chunks([named.column]):
+        return chunk.parse_numbers(named.column, missing_ok=True)[0]
+    return pd.Series(dtype=float)
+
+
+def _repeats_starts(table: TableFile, roles: Roles) -> bool:
+    """Whether these are samples, each of which also tells the start of its fixation."""
+    if "time" not in roles:
+        return False
+    starts = _first_numbers(table, roles["start"])
+    return bool(starts.nunique() < len(starts) / 2)
+
+
+def _is_sparse(table: TableFile, roles: Roles) -> bool:
+    """Whether rows with a time and a duration are fixations: samples would repeat theirs."""
+    spans = _first_numbers(table, roles.get("end") or roles["duration"])
+    steps = _first_numbers(table, roles["time"]).diff()
+    if roles["time"].unit == "ms":
+        return not steps.median() < 70
+    return bool(
+        ((spans.diff() != 0) & spans.notna()).mean() > 0.5 and spans.std() > spans.mean() / 10
+    )
+
+
+def _eye_prefixes(roles: Roles, source: Source) -> dict[str, str]:
+    """Where each eye's columns are. A table's single gaze serves unless an eye is asked for."""
+    sided = {side: f"{side}_" for side in SIDES if {f"{side}_x", f"{side}_y"} <= set(roles)}
+    asked = source.settings.eye != "both" or any(key.startswith(SIDES) for key in source.columns)
+    if {"x", "y"} <= set(roles) and not (sided and asked):
+        return {source.settings.eye: ""}
+    return sided
+
+
+def _samples(table: TableFile, roles: Roles, source: Source) -> Recording:
+    prefixes = _eye_prefixes(roles, source)
+    numbers = ["time", *(at + part for at in prefixes.values() for part in ("x", "y", "pupil"))]
+    texts = [*LABELS, "message", *(f"{at}valid" for at in prefixes.values())]
+    rows = _read(table, roles, numbers, texts, source)
+    gaze = one_gaze({side: _eye(rows, at, source) for side, at in prefixes.items()}, source)
+    time_ms = columns.sample_times_ms(rows.time, roles["time"], source.notes)
+    samples = gaze.assign(time_ms=time_ms, **_labels(rows, source))
+    spoken = samples.assign(message=rows.get("message", ""))
+    units = _units(gaze, roles[f"{next(iter(prefixes.values()))}x"], source)
+    messages = columns.messages_in(spoken)
+    return from_samples(source, samples, format="table of samples", units=units, messages=messages)
+
+
+def _fixations(table: TableFile, roles: Roles, source: Source) -> Recording:
+    span = "end" if "end" in roles else "duration"
+    rows = _read(table, roles, ["start", span, "x", "y"], [*LABELS, "event"], source)
+    if "event" in rows and (fixating := rows.event.str.casefold().str.contains("fix")).any():
+        if not fixating.all():
+            source.notes.append(f"{(~fixating).sum():,} rows are other events, and are left out.")
+        rows = rows[fixating]
+    start, ending = (columns.filled(rows[name], roles[name].column) for name in ("start", span))
+    lengths = ending - start if span == "end" else ending
+    stated = roles[span] if roles[span].unit or span == "duration" else roles["start"]
+    span_ms = columns.ms_per_unit(
+        stated, lambda: lengths.median() / columns.LEAST_FIXATION_MS, source.notes
+    )
+    start_ms = start * _start_unit_ms(start, roles, span_ms, source)
+    end_ms = ending * span_ms + (start_ms if span == "duration" else 0)
+    places = lost_where(rows[["x", "y"]], columns.coded_loss(rows, source.notes))
+    fixations = places.assign(start_ms=start_ms, end_ms=end_ms, **_labels(rows, source))
+    units = _units(places, roles["x"], source)
+    return from_fixations(source, fixations, format="table of fixations", units=units)
+
+
+def _start_unit_ms(start: pd.Series, roles: Roles, span_ms: float, source: Source) -> float:
+    steps = start.diff()[lambda steps: steps > 0]
+    if not roles["start"].unit and ("end" in roles or steps.empty):
+        return span_ms
+    return columns.ms_per_unit(
+        roles["start"], lambda: steps.median() / columns.LEAST_FIXATION_MS, source.notes
+    )
+
+
+def _read(
+    table: TableFile, roles: Roles, numbers: list[str], texts: list[str], source: Source
+) -> pd.DataFrame:
+    used = {role: roles[role].column for role in (*numbers, *texts) if role in roles}
+    if renamed := [f"{c!r} as {role}" for role, c in used.items() if split_unit(c)[0] != role]:
+        source.notes.append(f"Read column {', '.join(renamed)}.")
+    return columns.read_columns(
+        table, {role: used.get(role) for role in numbers}, {role: used.get(role) for role in texts}
+    )
+
+
+def _eye(rows: pd.DataFrame, prefix: str, source: Source) -> pd.DataFrame:
+    eye = pd.DataFrame({part: rows.get(prefix + part, np.nan) for part in ("x", "y", "pupil")})
+    lost = columns.coded_loss(eye, source.notes)
+    if f"{prefix}valid" in rows:
+        lost |= ~_is_valid(rows[f"{prefix}valid"], source)
+    return lost_where(eye, lost)
+
+
+def _is_valid(cells: pd.Series, source: Source) -> pd.Series:
+    codes = {cell: VALID_WORDS.get(cell.casefold(), cell.removesuffix(".0")) for cell in set(cells)}
+    if unknown := [cell for cell, code in codes.items() if code not in list("01234")]:
+        row = cells.isin(unknown).idxmax()
+        fault = f"the validity is {cells[row]!r}"
+        raise InputError(fault, "Write 1 for a valid sample and 0 for a lost one.", row=int(row))
+    if set(codes) == {"0"} or set(codes.values()) - {"0", "1"}:
+        source.notes.append("Validity is read as Tobii's code: 0 and 1 are valid, 2 to 4 lost.")
+        return cells.isin(
+            [cell for cell, code in codes.items() if code < "2" and cell[:1].isdigit()]
+        )
+    return cells.isin([cell for cell, code in codes.items() if code == "1"])
+
+
+def _labels(rows: pd.DataFrame, source: Source) -> dict[str, object]:
+    """Each row's trial and marker. The table's own trial numbers stay, if they count from 1."""
+    labels: dict[str, object] = {"trial": 1}
+    if "marker" in rows:
+        labels["marker"] = columns.as_markers(rows.marker)
+    names = [name for name in ("recording", "trial") if name in rows]
+    if "recording" in names and rows.recording.nunique() == 1:
+        names.remove("recording")
+    if names == ["trial"]:
+        own = rows.trial.map({t: pd.to_numeric(t, errors="coerce") for t in rows.trial.unique()})
+        if ((rows.trial == "") | (own.between(1, 1e9) & (own % 1 == 0))).all() and own.count():
+            return labels | {"trial": own.fillna(NO_TRIAL).astype(int)}
+    if names:
+        trials = columns.counted_runs(*(rows[name] for name in names))
+        source.notes.append(
+            f"Trials are counted from 1 to {trials[-1]}, one for each run of rows with the same "
+            f"{' and '.join(names)}."
+        )
+        labels = {"marker": columns.as_markers(rows[names[-1]])} | labels | {"trial": trials}
+    return labels
+
+
+def _units(gaze: pd.DataFrame, named: Named, source: Source) -> Units:
+    if named.unit:
+        return UNITS.get(named.unit, "tracker units")
+    if np.maximum(gaze.x.abs(), gaze.y.abs()).quantile(0.9) <= 1.5:
+        if min(gaze.x.quantile(0.25), gaze.y.quantile(0.25)) < 0:
+            return "tracker units"  # counted from the screen's centre
+        source.notes.append("Positions run from 0 to 1, and are read as fractions of the screen.")
+        return "screen fractions"
+    return "screen pixels"
