@@ -1,0 +1,125 @@
+"""`simulate reading`, `simulate masses` and `demo`."""
+
+import re
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from mammogaze.cli.options import Jobs, Seed
+from mammogaze.cli.output import command, tell
+from mammogaze.core.errors import InputError
+
+if TYPE_CHECKING:
+    from mammogaze.simulators.designs import Design
+
+commands = typer.Typer()
+simulate = typer.Typer(help="Write a study with known truth.", no_args_is_help=True)
+commands.add_typer(simulate, name="simulate")
+
+D = TypeVar("D", bound="Design")
+
+
+def _option(meaning: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=meaning, metavar=metavar)
+
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write the study to.")]
+ImagePx = Annotated[str, _option("An image's sides; the longer stands upright.", "NxN")]
+ImageFormat = Annotated[str, _option("The images' file format.", "png|dicom")]
+Density = Annotated[str, _option("The tissue.", "mixed|fatty|glandular|dense")]
+Margin = Annotated[str, _option("The masses.", "mixed|circumscribed|lobulated|spiculated")]
+MassMm = Annotated[float | None, _option("Every mass's diameter; else it varies about 15.")]
+Contrast = Annotated[float | None, _option("The grey levels that every mass adds; else it varies.")]
+READING_EFFECT = (
+    "Shift --band by this many SDs in TP and FN regions; 0 is the null. The images are then plain "
+    "texture. Left out, readers look at mammograms."
+)
+MASS_EFFECT = (
+    "SDs between the spiculation of benign and malignant masses; 0 is the null. Left out, benign "
+    "ones are smooth and malignant ones spiculated."
+)
+
+
+@simulate.command()
+def reading(
+    context: typer.Context,
+    folder: Folder,
+    cases: Annotated[int, _option("Cases, one woman each.")] = 20,
+    readers: Annotated[int, _option("Readers, who each read every case.")] = 8,
+    effect: Annotated[float | None, _option(READING_EFFECT)] = None,
+    band: Annotated[str, _option("The band that --effect shifts.")] = "band_12",
+    normal_share: Annotated[float, _option("The share of cases without cancer.")] = 0.25,
+    conditions: Annotated[int, _option("1, or 2 for unaided and aided readings.")] = 1,
+    aid: Annotated[float, _option("The suspicion that the aid adds to a cancer, or 0.")] = 0.7,
+    resident_share: Annotated[float, _option("The share of readers who are residents.")] = 0.5,
+    expertise: Annotated[float, _option("The experts' mean expertise, from 0 to 1.")] = 0.8,
+    resident_expertise: Annotated[float, _option("The residents' mean expertise.")] = 0.35,
+    views: Annotated[int, _option("2 views of one breast, or 4 of both.")] = 2,
+    image_px: ImagePx = "1024x768",
+    image_format: ImageFormat = "png",
+    density: Density = "mixed",
+    margin: Margin = "mixed",
+    mass_mm: MassMm = None,
+    contrast: Contrast = None,
+    log_format: Annotated[str, _option("The gaze logs' format.", "eyd|fix|asc|table")] = "eyd",
+    rate_hz: Annotated[int | None, _option("Up to 1000; else 60, or 500 in ASC.")] = None,
+    noise_deg: Annotated[float, _option("The SD of a sample, along each axis.")] = 0.08,
+    drift_deg: Annotated[float, _option("The tracker's mean offset from true gaze.")] = 0.3,
+    blinks_per_min: Annotated[float, _option("Blinks a minute.")] = 6.0,
+    dropped_share: Annotated[float, _option("The share of records that are lost.")] = 0.001,
+    seed: Seed = 1,
+    jobs: Jobs = None,
+) -> None:
+    """Mammograms, readers who search them, and the logs of their eye tracker."""
+    with command(jobs=jobs, out=folder) as runner:
+        from mammogaze.pipelines.simulate import simulate_reading
+        from mammogaze.simulators.designs import ReadingDesign
+
+        simulate_reading(folder, _design(ReadingDesign, context.params), seed=seed, runner=runner)
+    _tell_next_step(folder)
+
+
+@simulate.command()
+def masses(
+    context: typer.Context,
+    folder: Folder,
+    cases: Annotated[int, _option("Cases, one mass each; half are malignant.")] = 40,
+    effect: Annotated[float | None, _option(MASS_EFFECT)] = None,
+    background: Annotated[
+        list[Path] | None, _option("Put the masses into this normal image. Repeat it.", "IMAGE")
+    ] = None,
+    pixel_mm: Annotated[float | None, _option("The pixel size of those images.")] = None,
+    image_px: ImagePx = "1024x768",
+    image_format: ImageFormat = "png",
+    density: Density = "mixed",
+    margin: Margin = "mixed",
+    mass_mm: MassMm = None,
+    contrast: Contrast = None,
+    seed: Seed = 1,
+    jobs: Jobs = None,
+) -> None:
+    """Benign and malignant masses with their outlines, each in two views."""
+    with command(jobs=jobs, out=folder) as runner:
+        from mammogaze.pipelines.simulate import simulate_masses
+        from mammogaze.simulators.designs import MassDesign
+
+        design, films = _design(MassDesign, context.params), background or ()
+        simulate_masses(
+            folder, design, backgrounds=films, pixel_mm=pixel_mm, seed=seed, runner=runner
+        )
+    _tell_next_step(folder)
+
+
+def _design(kind: type[D], options: dict[str, Any]) -> D:
+    """The options that bear the names of the design's fields."""
+    sides = re.fullmatch(r"(\d{1,9}) *[xX×] *(\d{1,9})", options["image_px"])
+    if not sides:
+        raise InputError(f"--image-px is {options['image_px']!r}", "Give two sides, as 1024x768.")
+    options = options | {"image_px": (int(sides[1]), int(sides[2]))}
+    return kind(**{each.name: options[each.name] for each in fields(kind)})
+
+
+def _tell_next_step(folder: Path) -> None:
+    tell([f"Wrote {folder}, with its truth in {folder / 'truth'}", f"Next: mammogaze run {folder}"])

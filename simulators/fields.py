@@ -1,0 +1,103 @@
+"""Random fields that tissue is made of: power-law noise, clustered lumps and curved strands."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import fft
+
+from mammogaze.core.arrays import Array, Floats
+from mammogaze.simulators.film import Film
+
+LUMP_ANGLES = 6
+LUMP_AXES_MM = (1.6, 0.45)
+LUMP_ALPHA, LUMP_BETA = 2.1, 0.9
+LUMPS_PER_CLUSTER = 12
+CLUSTER_SD_MM = 2.6
+
+
+def power_law(film: Film, beta: float, rng: np.random.Generator, *, knee_mm: float) -> Floats:
+    """Gaussian noise of SD 1 whose power falls as 1 / f^beta for waves shorter than `knee_mm`."""
+    gain = (frequencies(film) ** 2 + np.float32(knee_mm**-2)) ** np.float32(-beta / 4)
+    gain[0, 0] = 0
+    phases = rng.standard_normal((*gain.shape, 2), dtype=np.float32).view(np.complex64)[..., 0]
+    field: Floats = fft.irfft2(gain * phases, film.shape)
+    return field / float(field.std())
+
+
+def smooth_noise(film: Film, scale_mm: float, rng: np.random.Generator) -> Floats:
+    """Gaussian noise of SD 1, blurred by a Gaussian of SD `scale_mm`."""
+    coarse = film.no_finer_than(scale_mm / 2)
+    field = blur(rng.standard_normal(coarse.shape), coarse, scale_mm)
+    return film.resample(field * 2 * np.sqrt(np.pi) * scale_mm / coarse.pixel_mm, coarse)
+
+
+def clustered_lumps(
+    film: Film, centres: Floats, angles: Floats, rng: np.random.Generator
+) -> Floats:
+    """A clustered lumpy background (Bochud, Abbey and Eckstein, 1999) of mean 0.
+
+    Each cluster scatters a Poisson number of blobs exp(−α r^β / L(θ)) about its centre, all at
+    its angle. L(θ) is the radius of an ellipse. Angles are rounded, so that a few FFTs draw all.
+    """
+    cluster = np.repeat(np.arange(len(centres)), rng.poisson(LUMPS_PER_CLUSTER, len(centres)))
+    places = centres[cluster] + rng.normal(0, CLUSTER_SD_MM, (len(cluster), 2))
+    turn = np.round(angles[cluster] / np.pi * LUMP_ANGLES).astype(int) % LUMP_ANGLES
+    spectrum = sum(
+        fft.rfft2(splat(film, places[turn == at], np.ones((turn == at).sum()))) * blob
+        for at, blob in enumerate(_blob_spectra(film))
+    )
+    field: Floats = fft.irfft2(spectrum, film.shape)
+    return field - float(field.mean())
+
+
+def strands(
+    film: Film, starts: Floats, headings: Floats, lengths_mm: Floats, weights: Floats
+) -> Floats:
+    """Thin curves. Row i of `headings` and `weights` runs along strand i, in equal steps.
+
+    A weight is the strand's cross-section: its height times its width in mm.
+    """
+    steps_mm = lengths_mm[:, None] / headings.shape[1]
+    moves = np.dstack([np.cos(headings), np.sin(headings)]) * steps_mm[..., None]
+    places = starts[:, None] + np.cumsum(moves, axis=1)
+    return splat(film, places.reshape(-1, 2), (weights * steps_mm).ravel() / film.pixel_mm**2)
+
+
+def splat(film: Film, places_mm: Floats, weights: Floats) -> Floats:
+    """Share each weight among the four pixels round its place. Places off the film are left out."""
+    x, y = film.to_px(places_mm).T
+    inside = (x >= 0) & (x < film.columns - 1) & (y >= 0) & (y < film.rows - 1)
+    (right, column), (below, row) = np.modf(x[inside]), np.modf(y[inside])
+    corner = (row * film.columns + column).astype(int)
+    pixels = np.add.outer([0, 1, film.columns, film.columns + 1], corner)
+    shares = np.array([1 - below, below])[:, None] * np.array([1 - right, right]) * weights[inside]
+    picture = np.zeros(film.rows * film.columns, np.float32)
+    np.add.at(picture, pixels.ravel(), shares.ravel().astype(np.float32))
+    return picture.reshape(film.shape)
+
+
+def blur(values: Floats, film: Film, sd_mm: float) -> Floats:
+    """A Gaussian blur that wraps round the film's edges."""
+    gain = np.exp(np.maximum(-2 * (np.float32(np.pi * sd_mm) * frequencies(film)) ** 2, -30))
+    return np.asarray(fft.irfft2(fft.rfft2(values) * gain, film.shape))
+
+
+@lru_cache(maxsize=8)
+def frequencies(film: Film) -> Floats:
+    """Cycles per mm at each place of a real FFT."""
+    down, across = fft.fftfreq(film.rows, film.pixel_mm), fft.rfftfreq(film.columns, film.pixel_mm)
+    return np.asarray(np.hypot(down[:, None], across), np.float32)
+
+
+@lru_cache(maxsize=2)
+def _blob_spectra(film: Film) -> list[Array]:
+    y, x = (fft.fftfreq(n, 1 / (n * film.pixel_mm)).astype(np.float32) for n in film.shape)
+    radius, bearing = np.hypot(y[:, None], x), np.arctan2(y[:, None], x)
+    long, short = LUMP_AXES_MM
+    spectra = []
+    for at in range(LUMP_ANGLES):
+        turned = bearing - np.pi * at / LUMP_ANGLES
+        reach = long * short / np.hypot(short * np.cos(turned), long * np.sin(turned))
+        exponent = np.minimum(LUMP_ALPHA * radius**LUMP_BETA / reach, 30)
+        spectra.append(fft.rfft2(np.exp(-exponent)).real)
+    return spectra

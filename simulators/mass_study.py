@@ -1,0 +1,92 @@
+"""A study of benign and malignant masses, on simulated breasts or in a user's normal images."""
+
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import expit
+
+from mammogaze.core.arrays import Bools, Floats
+from mammogaze.core.errors import InputError
+from mammogaze.core.seeds import stream
+from mammogaze.simulators.anatomy import Side
+from mammogaze.simulators.cases import (
+    SKIN_CLEARANCE_MM,
+    View,
+    draw_density,
+    draw_mass,
+    mammograms,
+    to_8_bits,
+)
+from mammogaze.simulators.designs import MassDesign
+from mammogaze.simulators.film import Film
+from mammogaze.simulators.masses import Margin, Mass, insert_mass
+from mammogaze.simulators.parts import Part, Row
+
+MASS_CONTRAST = 36.0
+BRIGHTEST_SHARE = 0.25  # of a user's breast, where no mass goes: muscle, and gland near white
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """A user's normal image as displayed, its breast, and a name for its woman."""
+
+    grey: Floats
+    tissue: Bools
+    pixel_mm: float
+    patient: str
+
+
+@dataclass(frozen=True)
+class MassStudy:
+    design: MassDesign
+    seed: int
+
+    def case(self, number: int, background: Background | None = None) -> Part:
+        """Case `number`, counted from 0: a woman's two views, or one view on this background."""
+        part, case, rng = Part(), f"M{number + 1:03}", stream(self.seed, "mass", number)
+        malignant = stream(self.seed, "pathology").permutation(self.design.cases)[number] % 2 == 1
+        mass = self._mass(malignant, rng)
+        columns: Row = {"patient": background.patient if background else case}
+        if background:
+            views = [_on_background(mass, background, rng)]
+        else:
+            side: Side = "R" if rng.random() < 0.5 else "L"
+            density = columns["density"] = draw_density(self.design, number)
+            views = mammograms({side: {"M1": mass}}, density, self.design.film, rng)
+        pathology = "malignant" if malignant else "benign"
+        for view in views:
+            part.add_view(case, view, self.design.image_format, columns, pathology)
+        part.add("truth/masses.csv", {"case": case, "lesion": "M1"}, [asdict(mass)])
+        return part
+
+    def _mass(self, malignant: bool, rng: np.random.Generator) -> Mass:
+        """Only the margin tells the classes apart: size and contrast have one distribution.
+
+        With an effect, spiculation follows a normal variable whose class means lie that far apart.
+        """
+        smooth: Margin = "circumscribed" if rng.random() < 0.6 else "lobulated"
+        if self.design.effect is None:
+            return draw_mass(self.design, "spiculated" if malignant else smooth, MASS_CONTRAST, rng)
+        latent = rng.normal((malignant - 0.5) * self.design.effect)
+        return replace(
+            draw_mass(self.design, smooth, MASS_CONTRAST, rng), spiculation=expit(latent)
+        )
+
+
+def _on_background(mass: Mass, background: Background, rng: np.random.Generator) -> View:
+    grey = background.grey.copy()
+    film = Film(grey.shape[0], grey.shape[1], background.pixel_mm)
+    grid = film.no_finer_than(1.0)
+    tissue = grid.resample(background.tissue.astype(np.float32), film) > 0.5
+    room_mm = ndimage.distance_transform_edt(np.pad(tissue, 1))[1:-1, 1:-1] * grid.pixel_mm
+    fitting = room_mm > mass.diameter_mm / 2 + SKIN_CLEARANCE_MM
+    if not fitting.any():
+        raise InputError(
+            f"a mass of {mass.diameter_mm:.0f} mm has no room in this breast",
+            "Check --pixel-mm, or make the masses smaller.",
+        )
+    brightness = ndimage.uniform_filter(grid.resample(grey, film), 15)
+    fitting &= brightness <= np.quantile(brightness[fitting], 1 - BRIGHTEST_SHARE)
+    outline = insert_mass(grey, film, mass, rng.choice(grid.places_mm()[fitting]), rng)
+    return View("image", to_8_bits(grey), film, {"M1": outline})
