@@ -12,24 +12,33 @@ _COARSE_PX = 256
 _LEVELS = 64
 _BACKGROUND_SHARE = 0.04  # of the image, in one of the levels: texture is never so flat
 _MARGIN = 0.06  # of the grey range, above the background's level
+_DARK = 0.3  # of the brightest grey: the fat round a mass is brighter
+_FLAT = 0.3  # of a background that is not dark, in one of the levels
 _NECK = 0.35  # parts thinner than this share of the breast's thickness are cut off
 
 
 def breast_mask(pixels: Floats) -> Bools:
     """The thickest region that is brighter than the background, without its thin attachments.
 
-    Any a × grey + b with a > 0 gives the same mask. An image that shows no dark, flat background,
-    such as a crop, is tissue throughout.
+    Grey levels count only against each other, so a dim image gets the same mask as a bright one.
+    An image that shows no background, such as a crop round a mass, is tissue throughout.
     """
     step = min(math.ceil(max(pixels.shape) / _COARSE_PX), *pixels.shape)
     coarse = _block_means(pixels, step)
     threshold = _skin_level(coarse)
     if threshold is None:
         return np.ones(pixels.shape, bool)
-    breast = _thickest_part(coarse > threshold)
-    fine = breast.repeat(step, axis=1).repeat(step, axis=0)
-    rows, columns = np.subtract(pixels.shape, fine.shape)
-    return np.pad(fine, ((0, rows), (0, columns)), mode="edge")
+    breast = _thickest_part(coarse > threshold, coarse > max(threshold, threshold_otsu(coarse)))
+    if not _stands_in_air(coarse, breast, threshold):
+        return np.ones(pixels.shape, bool)
+    # The rim is settled pixel by pixel, or a block astride the film's edge would bring in padding.
+    mask = _enlarged(ndimage.binary_dilation(breast), step, pixels.shape) & (pixels > threshold)
+    return mask | _enlarged(ndimage.binary_erosion(breast, np.ones((3, 3))), step, pixels.shape)
+
+
+def _enlarged(coarse: Bools, step: int, shape: tuple[int, ...]) -> Bools:
+    extended = np.pad(coarse, ((0, 1), (0, 1)), mode="edge")
+    return extended.repeat(step, axis=1)[:, : shape[1]].repeat(step, axis=0)[: shape[0]]
 
 
 def _block_means(pixels: Floats, step: int) -> Floats:
@@ -50,11 +59,26 @@ def _skin_level(coarse: Floats) -> float | None:
     return float(low + (edges[levels[-1]] + _MARGIN) * (high - low)) if len(levels) else None
 
 
-def _thickest_part(bright: Bools) -> Bools:
-    depth = ndimage.distance_transform_edt(np.pad(bright, 1))[1:-1, 1:-1]
+def _stands_in_air(coarse: Floats, breast: Bools, threshold: float) -> bool:
+    """Air is dark, or in a raw or fogged image flat, with the breast at one of the edges."""
+    low, high = np.percentile(coarse, [0.5, 99.5])
+    if threshold < _DARK * high:
+        return True
+    counts, _ = np.histogram(np.maximum(coarse[coarse <= threshold], low), _LEVELS, (low, high))
+    is_at_edge = breast[[0, -1]].any() or breast[:, [0, -1]].any()
+    return bool(is_at_edge and counts.max() > _FLAT * counts.sum())
+
+
+def _thickest_part(exposed: Bools, bright: Bools) -> Bools:
+    """An opening by a disc, grown back far enough to regain the corners at the chest wall."""
+    depth = ndimage.distance_transform_edt(np.pad(exposed, 1))[1:-1, 1:-1]
     deepest = np.unravel_index(depth.argmax(), depth.shape)
     neck = _NECK * depth[deepest]
     cores, _ = ndimage.label(depth > neck)
-    near = ndimage.distance_transform_edt(cores != cores[deepest]) <= 1.45 * neck + 1
-    parts, _ = ndimage.label(bright & near)
+    core = cores == cores[deepest]
+    near = ndimage.distance_transform_edt(~core) <= 1.45 * neck + 1
+    # A label that touches the skin is a bright island, which reaches away from the breast.
+    islands, _ = ndimage.label(bright)
+    labels = np.isin(islands, np.setdiff1d(islands[~near], [0, *np.unique(islands[core])]))
+    parts, _ = ndimage.label(exposed & near & ~ndimage.binary_dilation(labels, iterations=3) | core)
     return np.asarray(ndimage.binary_fill_holes(parts == parts[deepest]))

@@ -23,6 +23,15 @@ from mammogaze.core.arrays import Array, Floats, Pair
 from mammogaze.core.errors import InputError
 
 _EXPORT = "Export it again as an uncompressed, single-frame grey DICOM image."
+_NOTES = {
+    ("PresentationIntentType", "FOR PROCESSING"): (
+        "A DICOM image is FOR PROCESSING: it holds raw detector values, not what readers saw."
+    ),
+    ("BurnedInAnnotation", "YES"): (
+        "A DICOM image says that its pixels hold text that may identify the patient. "
+        "Leave the pixels out of any report that you pass on."
+    ),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +43,7 @@ class Header:
     pixel_mm: Pair | None
     inverted: bool
     applied: list[str]
-    for_processing: bool
+    notes: tuple[str, ...]
     lowest: int
     greys: Floats
 
@@ -57,7 +66,7 @@ def read_header(path: Path) -> Header:
             pixel_mm=pixel_mm,
             inverted=inverted,
             applied=[step for step in (*steps, source) if step],
-            for_processing=data.get("PresentationIntentType") == "FOR PROCESSING",
+            notes=tuple(note for (tag, value), note in _NOTES.items() if data.get(tag) == value),
             lowest=lowest,
             greys=greys,
         )

@@ -1,7 +1,10 @@
 """Images and masks, recognised by their content and read as they are displayed."""
 
+import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +16,9 @@ from mammogaze.core.settings import Settings, setting
 
 MAX_PIXELS = 80_000_000
 MAX_FILE_BYTES = 2**29
+MOST_PROBED = 12
+_USUAL_BITS = (8, 10, 12, 14, 16)
+_FULL_16_BITS = 65_535
 
 # DICOM comes first: its preamble may hold a TIFF header.
 _SIGNATURES = {
@@ -27,8 +33,8 @@ _SIGNATURES = {
 class ImageSettings(Settings):
     white_level: float | None = setting(
         None,
-        "The stored value that is white in PNG, PGM and TIFF files of more than 8 bits, such as "
-        "4095 for 12-bit data. Left out, it is the largest value that the file can hold.",
+        "The stored value that is white in 16-bit PNG, PGM and TIFF files, such as 4095 for "
+        "12-bit data. Left out, it is the top of the fewest usual bits that hold the images.",
         above=0,
     )
 
@@ -68,29 +74,46 @@ def describe_image(path: Path, settings: ImageSettings = _DEFAULTS) -> ImageInfo
 
 
 def read_image(path: Path, settings: ImageSettings = _DEFAULTS) -> Image:
-    """The image as displayed. The scale comes from the header, never from the pixels' own range."""
+    """The image as displayed. Its own pixels never set its scale, or two would not compare."""
     with blaming(path):
         format, header = _header(path)
         info = _info(format, header, settings)
         if isinstance(header, dicom.Header):
-            pixels = dicom.displayed(dicom.read_values(path), header)
-            return Image(info, pixels, (_RAW_NOTE,) if header.for_processing else ())
+            return Image(info, dicom.displayed(dicom.read_values(path), header), header.notes)
         values = _one_channel(rasters.read_values(path, format, header))
-        white = _white(header, settings)
-        pixels = _scaled(values, white)
-        is_dim = settings.white_level is None and white == 65_535 and values.max() < 2**14
-        return Image(
-            info, 255 - pixels if info.inverted else pixels, (_DIM_NOTE,) if is_dim else ()
-        )
+        pixels = _scaled(values, _white(header, settings))
+        return Image(info, 255 - pixels if info.inverted else pixels)
+
+
+def settle_white(paths: Sequence[Path], settings: ImageSettings) -> tuple[ImageSettings, list[str]]:
+    """One white level for a set of images, and a note where it is not the files' own.
+
+    A 16-bit file does not say that it holds 12-bit data, and would be nearly black. So a few of
+    them are decoded. Files that cannot be read are passed over: reading them tells of the fault.
+    """
+    if settings.white_level is not None:
+        return settings, []
+    deep = sorted({path for path in paths if _is_16_bits(path)})
+    brightest = 0
+    for path in deep[:: math.ceil(len(deep) / MOST_PROBED) or 1]:
+        with suppress(InputError):
+            brightest = max(brightest, int(_stored(path).max()))
+        if brightest >= 2 ** _USUAL_BITS[-2]:
+            return settings, []
+    if not brightest:
+        return settings, []
+    bits = next(bits for bits in _USUAL_BITS if brightest < 2**bits)
+    note = (
+        f"The 16-bit image files seem to hold {bits}-bit data, as the largest value seen is "
+        f"{brightest:,}. So {2**bits - 1:,} is taken as white. Set the white level to change that."
+    )
+    return replace(settings, white_level=2**bits - 1), [note]
 
 
 def read_mask(path: Path) -> Bools:
     """True where the stored value is not zero, or the colour neither black nor transparent."""
     with blaming(path):
-        format, header = _header(path)
-        if isinstance(header, dicom.Header):
-            return dicom.read_values(path).astype(bool)
-        values = rasters.read_values(path, format, header)
+        values = _stored(path)
         if values.ndim == 2:
             return np.nan_to_num(values).astype(bool)
         inside: Bools = values[..., :3].any(axis=2) & (values[..., 3] > 0)
@@ -102,13 +125,18 @@ def read_mask(path: Path) -> Bools:
         return inside
 
 
-_RAW_NOTE = (
-    "A DICOM image is FOR PROCESSING: it holds raw detector values, which is not what readers saw."
-)
-_DIM_NOTE = (
-    "A 16-bit image uses less than a quarter of its range, so it is shown dark and its energies "
-    "are small. If it holds 12-bit data set white_level to 4095, and for 14 bits to 16383."
-)
+def _is_16_bits(path: Path) -> bool:
+    with suppress(InputError):
+        _, header = _header(path)
+        return isinstance(header, rasters.Header) and header.largest == _FULL_16_BITS
+    return False
+
+
+def _stored(path: Path) -> Array:
+    format, header = _header(path)
+    if isinstance(header, dicom.Header):
+        return dicom.read_values(path)
+    return rasters.read_values(path, format, header)
 
 
 def _format_of(path: Path) -> str | None:
@@ -146,8 +174,8 @@ def _info(format: str, header: dicom.Header | rasters.Header, settings: ImageSet
 
 
 def _top(header: rasters.Header, settings: ImageSettings) -> float | None:
-    is_shallow = header.largest is not None and header.largest <= 255
-    return header.largest if is_shallow else settings.white_level or header.largest
+    states_its_own = header.largest not in (None, _FULL_16_BITS)
+    return header.largest if states_its_own else settings.white_level or header.largest
 
 
 def _white(header: rasters.Header, settings: ImageSettings) -> float:
@@ -164,7 +192,8 @@ def _scaled(values: Array, white: float) -> Floats:
     if not 0 <= low <= high <= white:
         raise InputError(
             f"the image holds values from {low:g} to {high:g}, outside the range 0 to {white:g}",
-            "Set white_level to the value that is white, and store no value below 0.",
+            "Set white_level to the value that is white, such as 16383 for 14 bits or 65535 for "
+            "16, and store no value below 0.",
         )
     pixels = values.astype(np.float32)
     pixels /= np.float32(white / 255)  # a division, so that 257 × v gives exactly v

@@ -1,0 +1,160 @@
+"""Band energies at places that the user names, without a study."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from mammogaze.core.arrays import Floats
+from mammogaze.core.breast import breast_mask
+from mammogaze.core.errors import InputError, Problems
+from mammogaze.core.images import ImageSettings, describe_image, read_image, settle_white
+from mammogaze.core.parallel import SERIAL, Runner
+from mammogaze.core.results import Results
+from mammogaze.core.tables import read_table
+from mammogaze.texture.bands import (
+    BandSettings,
+    band_energies,
+    band_names,
+    image_energies,
+    require_room,
+)
+from mammogaze.texture.patches import PATCH_SIDE_PX, cut_patches, patch_window
+
+MOST_STORED_BYTES = 2**28
+_BATCH = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Rows of `file, x, y` and any labels, and the image of each.
+
+    `source` is the table that they came from. The index then holds its row numbers.
+    """
+
+    rows: pd.DataFrame
+    images: list[Path]
+    source: Path | None = None
+
+    @classmethod
+    def on(cls, image: Path, points: list[tuple[float, float]]) -> "Places":
+        rows = pd.DataFrame(points, columns=["x", "y"], dtype=float)
+        rows.insert(0, "file", image.name)
+        return cls(rows, [image] * len(rows))
+
+    @classmethod
+    def read(cls, path: Path, *, sheet: str | None = None) -> "Places":
+        """A table whose files are relative to its own folder."""
+        table = read_table(path, sheet=sheet, expect=("file", "x", "y"))
+        problems, columns = Problems(), {}
+        for name, read in (("file", table.text), ("x", table.numbers), ("y", table.numbers)):
+            with problems.catching():
+                columns[name] = read(name)
+        if not len(table):
+            problems.add("the table has no rows", "Give one for each patch.", file=path)
+        problems.raise_any()
+        taken = [table.column(name) for name in columns]
+        columns |= {name: table.text(name) for name in table.columns if name not in taken}
+        images = [path.parent / name.replace("\\", "/") for name in columns["file"]]
+        return cls(pd.DataFrame(columns), images, path)
+
+    def by_image(self) -> dict[Path, pd.DataFrame]:
+        numbers, images = pd.factorize(pd.Series(self.images))
+        return {images[at]: rows for at, rows in self.rows[["x", "y"]].groupby(numbers)}
+
+
+def measure_bands(
+    places: Places,
+    settings: BandSettings,
+    *,
+    side_px: int = PATCH_SIDE_PX,
+    image_settings: ImageSettings | None = None,
+    keep_patches: bool = False,
+    runner: Runner = SERIAL,
+) -> Results:
+    """The table `bands`, with a row for each place. A patch is `side_px` of the image's pixels."""
+    require_room(side_px, settings)
+    by_image, names = places.by_image(), band_names(settings)
+    notes = _check(by_image, side_px, places.source)
+    image_settings, white_notes = settle_white(list(by_image), image_settings or ImageSettings())
+    if keep_patches and 4 * side_px**2 * len(places.rows) > MOST_STORED_BYTES:
+        keep_patches = False
+        notes.append("There are too many patches to store their pixels, so only their bands are.")
+    if stale := [name for name in names if name in places.rows]:
+        notes.append(f"The table's own {len(stale)} band columns were replaced.")
+    measure = partial(_measure_image, image_settings, settings, side_px, keep_patches)
+    energies, patches, image_notes = zip(
+        *runner.map(measure, list(by_image.items()), "Images"), strict=True
+    )
+    measured = pd.concat(energies)
+    results = Results(
+        tables={"bands": places.rows.drop(columns=stale).join(measured).reset_index(drop=True)},
+        notes=list(dict.fromkeys([*notes, *white_notes, *sum(image_notes, ())])),
+        settings={"bands": asdict(settings) | asdict(image_settings) | {"patch_px": side_px}},
+    )
+    if keep_patches:
+        pixels = np.concatenate(patches)[measured.index.get_indexer(places.rows.index)]
+        results.arrays["patches"] = xr.Dataset({"pixels": (("region", "y", "x"), pixels)})
+    return results
+
+
+def _check(by_image: dict[Path, pd.DataFrame], side_px: int, source: Path | None) -> list[str]:
+    """Refuse places that their image does not hold, from headers alone, and note moved windows."""
+    problems, moved = Problems(), 0
+    for image, rows in by_image.items():
+        try:
+            size_px = _size_px(image, side_px)
+        except InputError as error:
+            if source:
+                problems.add(str(error), file=source, row=rows.index[0])
+            else:
+                problems.extend(error.problems)
+            continue
+        for row, x, y in rows.itertuples():
+            if not (-0.5 <= x <= size_px[0] and -0.5 <= y <= size_px[1]):
+                problems.add(
+                    f"({x:g}, {y:g}) is outside {image.name}, which is {size_px[0]} × {size_px[1]}",
+                    "Give x to the right and y down, in pixels from the top-left corner.",
+                    file=source,
+                    row=row if source else None,
+                )
+                continue
+            left, top, *_ = patch_window((x, y), (side_px, side_px), size_px)
+            moved += max(abs(left + side_px / 2 - x), abs(top + side_px / 2 - y)) > 0.5
+    problems.raise_any()
+    return [f"Patches that were slid inward from an image's edge: {moved:,}."] if moved else []
+
+
+def _size_px(image: Path, side_px: int) -> tuple[int, int]:
+    info = describe_image(image)
+    if min(info.columns, info.rows) < side_px:
+        raise InputError(
+            f"the image has {info.columns} × {info.rows} pixels, and a patch is {side_px} a side",
+            "Use a larger image, or a smaller --patch-px.",
+            file=image,
+        )
+    return info.columns, info.rows
+
+
+def _measure_image(
+    image_settings: ImageSettings,
+    settings: BandSettings,
+    side_px: int,
+    keep_patches: bool,
+    task: tuple[Path, pd.DataFrame],
+) -> tuple[pd.DataFrame, Floats, tuple[str, ...]]:
+    path, rows = task
+    image = read_image(path, image_settings)
+    energies, kept = [], []
+    for centers in np.split(rows.to_numpy(), range(_BATCH, len(rows), _BATCH)):
+        patches = cut_patches(image.pixels, centers, np.full(centers.shape, side_px), side_px)
+        energies.append(band_energies(patches, settings))
+        kept.append(patches if keep_patches else patches[:0].copy())
+    table = pd.concat(energies).set_axis(rows.index)
+    if settings.relative_energies:
+        tissue = breast_mask(image.pixels)
+        table /= image_energies(image.pixels, tissue, (side_px, side_px), side_px, settings)
+    return table, np.concatenate(kept), image.notes

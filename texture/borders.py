@@ -1,0 +1,139 @@
+"""A mass's surroundings without their background, and its border by thresholding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from skimage import measure
+
+from mammogaze.core.arrays import Bools, Floats, Pair
+from mammogaze.core.errors import InputError
+from mammogaze.texture.mass_settings import MassFeatureSettings
+from mammogaze.texture.sampling import Grid, Surface, blurred
+from mammogaze.texture.straightening import signed_area
+
+SPAN_LIMITS_MM = (0.25, 300.0)
+_CANDIDATES = 32
+_LEAST_SHARE = 0.2  # of the user's area: less is a bright spot within the mass
+_LEAST_CONTRAST = 1e-3  # grey levels; less is rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Grey levels above the background, and the distance outside the user's border, on a grid."""
+
+    grid: Grid
+    values: Floats
+    outside_mm: Floats
+
+
+def corrected_region(surface: Surface, border_mm: Floats, settings: MassFeatureSettings) -> Region:
+    """Subtract the plane that best fits the tissue round a mass, and keep what lies near it."""
+    square = background_grid(border_mm, settings)
+    surface = surface.fit_for(square.step_mm)
+    x, y = np.meshgrid(square.x - square.x.mean(), square.y - square.y.mean())
+    values = surface.on(square)
+    inside = square.inside(border_mm)
+    fitted = np.isfinite(values) & ~inside
+    design = np.column_stack([np.ones(fitted.sum()), x[fitted], y[fitted]])
+    level, slope_x, slope_y = np.linalg.lstsq(design, values[fitted])[0]
+    values = values - (level + slope_x * x + slope_y * y)
+    near = Grid.round(
+        border_mm, square.step_mm, margin_mm=reach_mm(border_mm, settings) + square.step_mm
+    )
+    top, left = (len(square.y) - len(near.y)) // 2, (len(square.x) - len(near.x)) // 2
+    kept = np.s_[top : top + len(near.y), left : left + len(near.x)]
+    return Region(
+        near, values[kept], square.step_mm * ndimage.distance_transform_edt(~inside[kept])
+    )
+
+
+def background_grid(border_mm: Floats, settings: MassFeatureSettings) -> Grid:
+    """The square of region_mm, grown where a large mass would leave no room for both bands."""
+    step_mm = settings.gradient_grid_mm
+    margin_mm = reach_mm(border_mm, settings) + settings.rubber_band_mm + 2 * step_mm
+    half_mm = max(settings.region_mm / 2, np.ptp(border_mm, axis=0).max() / 2 + margin_mm)
+    center = (border_mm.min(axis=0) + border_mm.max(axis=0)) / 2
+    return Grid.round(center[None], step_mm, margin_mm=half_mm)
+
+
+def diameter_mm(border_mm: Floats) -> float:
+    """The diameter of the circle with the same area."""
+    return float(2 * np.sqrt(abs(signed_area(border_mm)) / np.pi))
+
+
+def require_plausible_size(border_mm: Floats, pixel_mm: Pair) -> None:
+    """Refuse a size that tells of a wrong unit, before any grid is laid over it."""
+    span_mm = np.ptp(border_mm, axis=0).max()
+    least, most = SPAN_LIMITS_MM
+    if not least <= span_mm <= most:
+        raise InputError(
+            f"the mass is {span_mm:.4g} mm across, with pixels of {pixel_mm[0]:g} mm, "
+            f"and it must be from {least:g} to {most:g} mm",
+            "Give pixel_mm in millimetres, and the lesion in image pixels.",
+        )
+
+
+def reach_mm(border_mm: Floats, settings: MassFeatureSettings) -> float:
+    """How far beyond the user's border the threshold border may lie."""
+    return max(settings.rubber_band_mm, diameter_mm(border_mm) / 4)
+
+
+def threshold_border(
+    region: Region, reach: float, smoothing_mm: float, threshold: float | None = None
+) -> tuple[Floats, float] | None:
+    """A border in mm with its threshold, or None where nothing stands out from the background.
+
+    Unless a threshold is given, it is the one whose border is steepest on average. Where a bright
+    patch is cut off by `reach` or the tissue's edge, that stretch counts as not steep at all.
+    """
+    values = blurred(region.values, smoothing_mm / region.grid.step_mm)
+    values[region.outside_mm > reach] = np.nan
+    drawn = (region.outside_mm == 0) & np.isfinite(values)
+    if threshold is None:
+        threshold = _steepest(values, drawn)
+        if threshold is None:
+            return None
+    part = _bright_part(values, drawn, threshold)
+    if not part.any():
+        raise InputError(
+            f"threshold is {threshold:g}, and the mass rises only "
+            f"{values[drawn].max(initial=0):.3g} grey levels above its background",
+            "Lower it, or leave it empty to have it found.",
+        )
+    return region.grid.to_mm(_level_line(values, part, threshold)), threshold
+
+
+def _steepest(values: Floats, drawn: Bools) -> float | None:
+    if not drawn.any() or np.nanmax(values) - np.nanmin(values) < _LEAST_CONTRAST:
+        return None
+    steepness = np.nan_to_num(np.hypot(*np.gradient(values)))
+    low, high = np.nanquantile(values, 0.1), np.quantile(values[drawn], 1 - _LEAST_SHARE)
+    scores = {}
+    for threshold in np.linspace(low, high, _CANDIDATES).tolist():
+        part = _bright_part(values, drawn, threshold)
+        if np.count_nonzero(part & drawn) >= _LEAST_SHARE * np.count_nonzero(drawn):
+            # Neighbours on either side of the border, so that neither side is favoured.
+            across, down = part[:, 1:] != part[:, :-1], part[1:] != part[:-1]
+            sides = [steepness[:, 1:][across], steepness[:, :-1][across]]
+            sides += [steepness[1:][down], steepness[:-1][down]]
+            scores[threshold] = np.concatenate(sides).mean()
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _bright_part(values: Floats, drawn: Bools, threshold: float) -> Bools:
+    """The connected patch above the threshold that covers most of what the user drew, filled."""
+    parts, _ = ndimage.label(values > threshold)
+    covered = np.bincount(parts[drawn], minlength=2)[1:]
+    if not covered.any():
+        return np.zeros_like(drawn)
+    outside, _ = ndimage.label(parts != covered.argmax() + 1, np.ones((3, 3)))
+    return np.asarray(outside != outside[0, 0])
+
+
+def _level_line(values: Floats, part: Bools, threshold: float) -> Floats:
+    """The edge of a patch as (x, y) steps, placed between grid points by their values."""
+    height = np.maximum(abs(values - threshold), _LEAST_CONTRAST)
+    height = np.nan_to_num(height, nan=np.nanmax(height))
+    lines = measure.find_contours(np.where(part, height, -height), 0)
+    return np.asarray(max(lines, key=len)[:-1, ::-1])

@@ -1,0 +1,63 @@
+"""The lengths of Lee and Bottema's features, in millimetres. Theirs are pixels of 0.05 mm."""
+
+from dataclasses import dataclass
+
+from mammogaze.core.errors import Problems
+from mammogaze.core.settings import Settings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class MassFeatureSettings(Settings):
+    grid_mm: float = setting(0.05, "The grid that every mass is resampled to.", least=0.025, most=1)
+    region_mm: float = setting(
+        51.2, "The side of the square whose background is fitted.", least=5, most=300
+    )
+    rubber_band_mm: float = setting(
+        4.0, "The width of the straightened band, and of the gradients' annulus.", above=0, most=20
+    )
+    border_smoothing_mm: float = setting(
+        0.5, "The Gaussian σ before thresholding, and for a border's normals.", above=0, most=10
+    )
+    block_mm: float = setting(
+        2.0, "The side of the half-overlapping co-occurrence blocks.", above=0
+    )
+    cooccurrence_distances_mm: tuple[float, ...] = setting(
+        (0.55, 0.75, 1.05, 1.25, 1.55), "The distances between the pixels of a pair.", above=0
+    )
+    cooccurrence_levels: tuple[int, ...] = setting(
+        (400, 100, 50), "Numbers of grey levels over a band's own range.", least=2, most=65_536
+    )
+    gradient_grid_mm: float = setting(
+        0.25, "The coarser grid for gradients and thresholding.", least=0.05, most=2
+    )
+    mass_window_mm: float = setting(
+        1.25, "The side of the local-energy window inside the mass.", above=0, most=20
+    )
+    band_window_mm: tuple[float, float] = setting(
+        (1.05, 0.35), "Length and width of the local-energy windows on the band.", above=0, most=20
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        problems = Problems()
+        distances = [self.steps(mm) for mm in self.cooccurrence_distances_mm]
+        for key, values in (("distances_mm", distances), ("levels", self.cooccurrence_levels)):
+            if not values or len(set(values)) < len(values):
+                problems.add(
+                    f"cooccurrence_{key} is empty, or holds two values that come to the same",
+                    "Give one or more that differ, distances by at least grid_mm.",
+                )
+        if (
+            not max(distances, default=1)
+            < self.steps(self.block_mm)
+            <= self.steps(self.rubber_band_mm)
+        ):
+            problems.add(
+                f"block_mm is {self.block_mm:g}",
+                "It must be above each of cooccurrence_distances_mm, and at most rubber_band_mm.",
+            )
+        problems.raise_any()
+
+    def steps(self, length_mm: float) -> int:
+        """A length in whole steps of the grid, at least one."""
+        return max(round(length_mm / self.grid_mm), 1)
