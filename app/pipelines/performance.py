@@ -1,0 +1,186 @@
+"""Readers' search and accuracy: from a study's result tables, or from ratings alone."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+from statsmodels.stats.multitest import multipletests
+
+from mammogaze.core.results import Results
+from mammogaze.pipelines.jafroc import unwritable, workbook_files
+from mammogaze.pipelines.responses import cancers, study_responses
+from mammogaze.pipelines.search_tables import measure_tables, miss_counts, survival_tables
+from mammogaze.report.wording import count
+from mammogaze.stats.accuracy import analyse_accuracy
+from mammogaze.stats.comparisons import Factor, compare_accuracy, names_of
+from mammogaze.stats.levels import MOST_LEVELS, is_trend, known
+from mammogaze.stats.merit import SHARES, Merit, Responses
+from mammogaze.stats.operating_curves import Curve, reader_curves
+from mammogaze.stats.performance_settings import PerformanceSettings
+
+
+def analyse_readers(
+    tables: Mapping[str, pd.DataFrame], settings: PerformanceSettings, *, factors: Sequence[str]
+) -> Results:
+    """Summarise and compare the search measures and, where readers answered, their accuracy.
+
+    `tables` are a study's `readings`, `lesion_outcomes`, `marks` and `regions`. `factors` name the
+    columns to compare; `condition` and `group` are also tested for their interaction.
+    """
+    readings, lesions = tables["readings"], cancers(tables)
+    if readings.empty:
+        return Results()
+    compared, notes = _usable_factors([readings, lesions], factors)
+    parts = measure_tables(readings, lesions, compared, limit_ms=settings.first_hit_limit_ms)
+    parts |= {"misses": [miss_counts(lesions, compared)]}
+    parts |= survival_tables(tables, lesions, compared)
+    results = Results(_joined(parts, settings), notes=notes)
+    responses, notes = study_responses(tables)
+    responses = with_recalls(responses, settings.recall_rating)
+    merits, lacking = _available_merits(responses)
+    results.notes += notes + lacking
+    if merits:
+        results.update(analyse_responses(responses, merits, settings, factors=factors))
+    if set(merits) - set(SHARES) and (why := unwritable(responses)):
+        results.notes.append(why)
+    return results
+
+
+def jafroc_files(tables: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
+    """A study's ratings as a JAFROC workbook, by file name; nothing if they do not fit one."""
+    return {} if tables["readings"].empty else workbook_files(study_responses(tables)[0])
+
+
+def analyse_responses(
+    responses: Responses,
+    merits: Sequence[Merit],
+    settings: PerformanceSettings,
+    *,
+    factors: Sequence[str] = (),
+) -> Results:
+    """The multi-reader test of these figures, their curves, and their comparison by `factors`."""
+    readings = responses.readings
+    results = analyse_accuracy(responses, merits, covariance=settings.mrmc_covariance)
+    compared, notes = _usable_factors([readings], ["condition", *factors])
+    results.notes = [*_design_notes(readings, merits), *results.notes, *notes]
+    found = [
+        compare_accuracy(responses, merit, by=by)
+        for by in compared
+        for merit in merits
+        if by != "condition"
+    ]
+    curves: list[Curve] = [merit for merit in merits if merit not in SHARES]
+    curves += ["froc"] if set(curves) - {"auc"} else []
+    parts = {
+        "operating_curves": [reader_curves(responses, curve) for curve in curves],
+        "accuracy_summary": [summary for summary, _ in found],
+        "accuracy_comparisons": [comparisons for _, comparisons in found],
+    }
+    results.tables |= _joined(parts, settings)
+    if "group" in readings:
+        groups = readings.groupby("reader")["group"].first()
+        results.tables["mrmc_readers"]["group"] = results.tables["mrmc_readers"]["reader"].map(
+            groups
+        )
+    return results
+
+
+def with_recalls(responses: Responses, recall_rating: float | None) -> Responses:
+    """The same responses, where a reading is positive from this rating up."""
+    readings = responses.readings
+    if recall_rating is None or readings["rating"].isna().all():
+        return responses
+    recall = readings["rating"] >= recall_rating
+    if "recall" in readings:
+        recall |= readings["rating"].isna() & readings["recall"].astype(bool)
+    return replace(responses, readings=readings.assign(recall=recall))
+
+
+def available_shares(readings: pd.DataFrame) -> list[Merit]:
+    """Sensitivity and specificity, as far as there are recalls and cases for them."""
+    if "recall" not in readings:
+        return []
+    needs: dict[Merit, int] = {"sensitivity": 1, "specificity": 0}
+    return [merit for merit, truth in needs.items() if (readings["truth"] == truth).any()]
+
+
+def _available_merits(responses: Responses) -> tuple[list[Merit], list[str]]:
+    readings, notes = responses.readings, []
+    normal, diseased = ((readings["truth"] == truth).any() for truth in (0, 1))
+    rated = readings["rating"].notna().any()
+    merits: list[Merit] = ["auc"] if rated and normal and diseased else []
+    if responses.lesions is not None and diseased:
+        merits.append("wafroc" if normal else "wafroc1")
+    if "recall" in readings and readings["recall"].any():
+        merits += available_shares(readings)
+    else:
+        notes.append(
+            "No reading has a mark or a recall, so there is no sensitivity or specificity."
+            + (" Set `recall_rating` to take them from the ratings." if rated else "")
+        )
+    if not diseased:
+        notes.append("No case holds a cancer, so there is no sensitivity and no ROC analysis.")
+    elif not normal:
+        notes.append(
+            "There are no normal cases, so there is no specificity and no ROC analysis."
+            + (" wAFROC1 counts the false marks on all cases." if "wafroc1" in merits else "")
+        )
+    return merits, notes
+
+
+def _design_notes(readings: pd.DataFrame, merits: Sequence[Merit]) -> Iterable[str]:
+    key = ["reader", "condition", "case"]
+    read, crossed = len(readings.drop_duplicates(key)), int(readings[key].nunique().prod())
+    if read < crossed:
+        yield (
+            f"The design is not fully crossed: {read:,} of the {crossed:,} combinations of reader, "
+            "condition and case were read. Each reader's figure uses the cases that the reader "
+            "read, and the test allows for the readers and cases that the conditions share. This "
+            "holds if what was left unread does not depend on how it would have been rated."
+        )
+    if read < len(readings):
+        yield "For accuracy, a reader's repeated readings of a case together weigh as one."
+    if readings["patient"].nunique() < readings["case"].nunique():
+        yield "Some patients have several cases, so the jackknife leaves out whole patients."
+    if "auc" in merits and (unrated := int(readings["rating"].isna().sum())):
+        yield f"The ROC analysis leaves out {count(unrated, 'reading')} without a rating."
+
+
+def _usable_factors(
+    tables: Sequence[pd.DataFrame], factors: Sequence[str]
+) -> tuple[list[Factor], list[str]]:
+    usable: list[Factor] = []
+    notes = []
+    for name in dict.fromkeys(factors):
+        table = next((table for table in tables if name in table), pd.DataFrame(columns=[name]))
+        values = table[name][known(table, names_of(name))]
+        if (levels := values.nunique()) > MOST_LEVELS and not is_trend(values):
+            notes.append(
+                f"The column {name!r} is not compared: it has {levels:,} different texts, and the "
+                f"limit is {MOST_LEVELS}."
+            )
+        elif levels > 1:
+            usable.append(name)
+            if gaps := len(table) - len(values):
+                notes.append(f"Comparisons by {name!r} leave out {count(gaps, 'row')} without one.")
+    if "condition" in usable and "group" in usable:
+        usable.append(("condition", "group"))
+    return usable, notes
+
+
+def _joined(
+    parts: Mapping[str, list[pd.DataFrame]], settings: PerformanceSettings
+) -> dict[str, pd.DataFrame]:
+    """The tables that have rows. Each factor's comparisons are one family of tests."""
+    tables = {}
+    for name, frames in parts.items():
+        if filled := [frame for frame in frames if len(frame)]:
+            tables[name] = table = pd.concat(filled, ignore_index=True)
+            if name.endswith("_comparisons"):
+                adjusted = (
+                    table.dropna(subset="p")
+                    .groupby("factor")["p"]
+                    .transform(lambda p: multipletests(p, method=settings.comparison_adjustment)[1])
+                )
+                table.insert(table.columns.get_loc("p") + 1, "p_adjusted", adjusted.astype(float))
+    return tables

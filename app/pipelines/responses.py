@@ -1,0 +1,149 @@
+"""Readers' responses, from a study's result tables or from a user's table of ratings."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.errors import InputError, Problems
+from mammogaze.core.schema import key_of
+from mammogaze.core.tables import Table
+from mammogaze.pipelines.feature_table import read_truth
+from mammogaze.report.wording import count
+from mammogaze.stats.levels import known
+from mammogaze.stats.merit import UNMARKED, Responses, highest_ratings
+
+RATING_COLUMNS = {
+    "reader": ("reader", "reader_id", "readerid", "observer"),
+    "condition": ("condition", "treatment", "modality", "modality_id", "modalityid"),
+    "case": ("case", "case_id", "caseid"),
+    "session": ("session",),
+    "patient": ("patient", "patient_id", "patientid"),
+    "truth": ("truth",),
+    "rating": ("rating", "score"),
+}
+_OPTIONAL = ("condition", "session", "patient")
+MOST_PROBLEMS = 20
+
+
+def cancers(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The outcome of each malignant lesion in each reading."""
+    lesions = tables.get("lesion_outcomes", pd.DataFrame())
+    return lesions[lesions["pathology"] != "benign"] if "pathology" in lesions else lesions
+
+
+def study_responses(tables: Mapping[str, pd.DataFrame]) -> tuple[Responses, list[str]]:
+    """The ratings and marks of a study, and notes on what they lack."""
+    key, readings = key_of(tables["readings"]), _completed(tables["readings"])
+    marks = tables.get("marks", pd.DataFrame())
+    if marks.empty:
+        return Responses(readings), []
+    places = readings[key].assign(reading=readings.index)
+    marks = marks[[*key, "lesion", "rating"]].merge(places, on=key)
+    unrated = int(marks["rating"].isna().sum())
+    if unrated:
+        note = f"No FROC analysis: {unrated:,} of the {count(len(marks), 'mark')} have no rating."
+        return Responses(readings), [note] if unrated < len(marks) else []
+    highest = highest_ratings(marks, len(readings))
+    # Ratings of unmarked readings come from the trials, and a gap among those is a missing one.
+    if readings["rating"][highest == UNMARKED].isna().all():
+        readings["rating"] = readings["rating"].fillna(pd.Series(highest))
+    return Responses(readings, *_located(marks, cancers(tables), places)), []
+
+
+def _completed(readings: pd.DataFrame) -> pd.DataFrame:
+    defaults = {"condition": "", "patient": readings["case"], "rating": np.nan}
+    absent = {name: value for name, value in defaults.items() if name not in readings}
+    return readings.assign(**absent).astype({"truth": int, "rating": float}).reset_index(drop=True)
+
+
+def _located(
+    marks: pd.DataFrame, lesions: pd.DataFrame, places: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each cancer with its highest mark, and the marks on no cancer."""
+    key, pair = key_of(places), ["reading", "lesion"]
+    lesions = lesions[[*key, "lesion"]].merge(places, on=key) if len(lesions) else marks.iloc[:0]
+    found = marks.groupby(pair)["rating"].max()
+    lesions = lesions[pair].join(found, on=pair).fillna({"rating": UNMARKED})
+    lesions["weight"] = 1 / lesions.groupby("reading")["lesion"].transform("size")
+    true = pd.MultiIndex.from_frame(marks[pair]).isin(pd.MultiIndex.from_frame(lesions[pair]))
+    return lesions, marks.loc[~true, ["reading", "rating"]]
+
+
+def table_responses(
+    table: Table, *, positive: str | None = None, factors: Sequence[str] = ()
+) -> tuple[Responses, list[str]]:
+    """One rating for each reading. `factors` are further columns to keep."""
+    columns = _rating_columns(table)
+    problems, values = Problems(), {}
+    notes: list[str] = []
+    for role, column in columns.items():
+        with problems.catching():
+            if role == "truth":
+                values[role], notes = _truth(table, column, positive)
+            else:
+                values[role] = (table.numbers if role == "rating" else table.labels)(column)
+    for name in factors:
+        with problems.catching():
+            values.setdefault(name, _factor(table, name))
+    with problems.catching():
+        values |= {"recall": table.flags("recall")} if table.find("recall") else {}
+    problems.raise_any()
+    readings = pd.DataFrame(values)
+    _check_readings(readings, table)
+    renamed = [
+        (role, it) for role, it in columns.items() if it.lower() != role or role == "patient"
+    ]
+    notes += [f"The column {column!r} is taken as the {role}." for role, column in renamed]
+    return Responses(_completed(readings)), notes
+
+
+def _rating_columns(table: Table) -> dict[str, str]:
+    found = {role: table.find(*names) for role, names in RATING_COLUMNS.items()}
+    problems, header = Problems(), ", ".join(map(repr, table.columns[:20]))
+    for role in (role for role in found if not found[role] and role not in _OPTIONAL):
+        remedy = f"Add it, with a row for each reading. The header has {header}."
+        problems.add(f"there is no column {role!r}", remedy, file=table.path)
+    problems.raise_any()
+    if not len(table):
+        raise InputError("the table has no rows", "Add a row for each reading.", file=table.path)
+    return {role: column for role, column in found.items() if column}
+
+
+def _truth(table: Table, column: str, positive: str | None) -> tuple[pd.Series, list[str]]:
+    """A study may hold cancers alone, or normal cases alone: they still have their shares."""
+    classes = table.text(column).str.casefold().unique()
+    if len(classes) == 1 and classes[0]:
+        given = positive is not None and positive.casefold() == classes[0]
+        if given or classes[0] == "malignant":
+            return pd.Series(True, table.rows), []
+        return table.flags(column), []
+    truth, note = read_truth(table, column, positive)
+    return truth, [note]
+
+
+def _factor(table: Table, name: str) -> pd.Series:
+    if name != "group" and table.is_numeric(name):
+        return table.numbers(name, missing_ok=True)
+    return (
+        table.labels(name) if known(table.text(name).to_frame(), [name]).all() else table.text(name)
+    )
+
+
+def _check_readings(readings: pd.DataFrame, table: Table) -> None:
+    problems, rows = Problems(), readings.index.to_series()
+    first = rows.groupby([readings[name] for name in key_of(readings)]).transform("first")
+    for row, earlier in first[first != rows].head(MOST_PROBLEMS).items():
+        key = ", ".join(f"{name} {readings.at[row, name]!r}" for name in key_of(readings))
+        remedy = "Remove one, or tell the two apart in a column `condition` or `session`."
+        problems.add(f"{key} already stands in row {earlier}", remedy, file=table.path, row=row)
+    for owner, name in (("case", "truth"), ("case", "patient"), ("reader", "group")):
+        if name not in readings:
+            continue
+        first = rows.groupby(readings[owner]).transform("first")
+        differs = readings[name].to_numpy() != readings[name][first].to_numpy()
+        for row, earlier in first[differs].head(MOST_PROBLEMS).items():
+            fault = f"{owner} {readings.at[row, owner]!r} has another {name} in row {earlier}"
+            remedy = f"Correct it, or give each {owner} a name of its own."
+            problems.add(fault, remedy, file=table.path, row=row)
+    problems.raise_any()

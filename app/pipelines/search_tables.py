@@ -1,0 +1,162 @@
+"""The search measures of a study: summaries, comparisons, kinds of miss and survival curves."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.arrays import Bools, Floats
+from mammogaze.stats.comparisons import (
+    Factor,
+    censored_times,
+    compare,
+    factor_name,
+    names_of,
+    reader_means,
+    summarise,
+)
+from mammogaze.stats.contrasts import Scale
+from mammogaze.stats.levels import in_order, known, level_names
+from mammogaze.stats.survival import kaplan_meier, survival_quartiles
+
+MISS_KINDS = ("search", "recognition", "decision")
+OUTCOMES = ("TP", "FP", "TN", "FN")
+# Lesions that were found are also set against those that were missed.
+DETECTION = "detection"
+
+
+@dataclass(frozen=True)
+class Measure:
+    label: str
+    unit: Literal["reading", "lesion"]
+    scale: Scale
+
+
+MEASURES = {
+    "missed": Measure("share of cancers missed", "lesion", "share"),
+    **{
+        f"{kind}_errors": Measure(f"{kind} errors per cancer", "lesion", "share")
+        for kind in MISS_KINDS
+    },
+    **{
+        f"{kind}_share": Measure(f"{kind} errors among the misses", "lesion", "share")
+        for kind in MISS_KINDS
+    },
+    "first_hit_ms": Measure("time to first hit", "lesion", "censored"),
+    "dwell_ms": Measure("dwell on a cancer", "lesion", "log"),
+    "visits": Measure("visits to a cancer", "lesion", "plain"),
+    "duration_ms": Measure("reading time", "reading", "log"),
+    "fixations": Measure("fixations per reading", "reading", "log"),
+    "coverage": Measure("coverage of the breast", "reading", "plain"),
+    "view_switches": Measure("switches between views", "reading", "plain"),
+    "fixation_ms": Measure("fixation duration", "reading", "log"),
+    "saccade_deg": Measure("saccade length", "reading", "plain"),
+}
+_GAZE_ON_LESION = ("first_hit_ms", "dwell_ms", "visits")
+
+
+def measure_tables(
+    readings: pd.DataFrame,
+    lesions: pd.DataFrame,
+    factors: Sequence[Factor],
+    *,
+    limit_ms: float | None,
+) -> dict[str, list[pd.DataFrame]]:
+    """The parts of `search_summary`, `search_by_reader` and `search_comparisons`."""
+    summaries, by_reader, comparisons = [], [], []
+    for name, rows in _measured(readings, lesions):
+        scale = MEASURES[name].scale
+        for by in [(), *factors, *([DETECTION] if name in _GAZE_ON_LESION else [])]:
+            if not _applies(by, rows):
+                continue
+            summaries.append(summarise(rows, name, by=by, scale=scale, limit_ms=limit_ms))
+            by_reader.append(reader_means(rows, name, by=by, scale=scale))
+            if by:
+                comparisons.append(compare(rows, name, by=by, scale=scale, limit_ms=limit_ms))
+    return {
+        "search_summary": summaries,
+        "search_by_reader": by_reader,
+        "search_comparisons": comparisons,
+    }
+
+
+def miss_counts(lesions: pd.DataFrame, factors: Sequence[Factor]) -> pd.DataFrame:
+    """How many of each level's lesions were found, and how the others were missed."""
+    rows = []
+    for labels, own in _levels(lesions, [(), *factors]):
+        kinds = {kind: int((own["miss"] == kind).sum()) for kind in MISS_KINDS}
+        found = int(own["reported"].sum())
+        rows.append(labels | {"n": len(own), "found": found, "missed": len(own) - found} | kinds)
+    return pd.DataFrame(rows)
+
+
+def survival_tables(
+    tables: Mapping[str, pd.DataFrame], lesions: pd.DataFrame, factors: Sequence[Factor]
+) -> dict[str, list[pd.DataFrame]]:
+    """Kaplan–Meier curves and their quartiles: dwell by outcome, and time to first hit."""
+    curves, summaries = [], []
+    for labels, time_ms, happened in [*_dwells(tables), *_first_hits(lesions, factors)]:
+        curve = kaplan_meier(time_ms, happened)
+        curves.append(pd.DataFrame(labels, curve.index).join(curve))
+        counts = {"n": len(time_ms), "events": int(happened.sum())}
+        summaries.append(pd.DataFrame([labels | counts | survival_quartiles(curve)]))
+    return {"survival_curves": curves, "survival_summary": summaries}
+
+
+def _measured(readings: pd.DataFrame, lesions: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each measure that the study has, with the rows that it is taken from."""
+    tables = {"reading": readings, "lesion": _with_errors(lesions)}
+    for name, measure in MEASURES.items():
+        rows = tables[measure.unit]
+        if name not in rows or rows[name].isna().all():
+            continue
+        yield name, rows[rows[name] > 0] if measure.scale == "log" else rows
+
+
+def _with_errors(lesions: pd.DataFrame) -> pd.DataFrame:
+    if lesions.empty:
+        return lesions
+    missed = ~lesions["reported"].astype(bool)
+    columns = {"missed": missed, DETECTION: np.where(missed, "missed", "found")}
+    for kind in MISS_KINDS:
+        # A miss has no kind where the gaze is unknown.
+        errors = (lesions["miss"] == kind).astype(float).mask(missed & ~known(lesions, ["miss"]))
+        columns |= {f"{kind}_errors": errors, f"{kind}_share": errors.where(missed)}
+    return lesions.assign(**columns)
+
+
+def _applies(by: Factor, rows: pd.DataFrame) -> bool:
+    return all(
+        name in rows and rows[name][known(rows, [name])].nunique() > 1 for name in names_of(by)
+    )
+
+
+def _levels(
+    table: pd.DataFrame, factors: Sequence[Factor]
+) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
+    for by in (by for by in factors if _applies(by, table)):
+        rows = table[known(table, names_of(by))]
+        labels = level_names(rows, names_of(by))
+        for level in in_order(labels):
+            yield {"factor": factor_name(by), "level": level}, rows[labels == level]
+
+
+def _dwells(tables: Mapping[str, pd.DataFrame]) -> Iterator[tuple[dict[str, str], Floats, Bools]]:
+    regions = tables.get("regions", pd.DataFrame(columns=["outcome", "dwell_ms"]))
+    for outcome in OUTCOMES:
+        dwell_ms = regions["dwell_ms"][regions["outcome"] == outcome].to_numpy(float)
+        if len(dwell_ms := dwell_ms[dwell_ms > 0]):
+            labels = {"measure": "dwell_ms", "factor": "outcome", "level": outcome}
+            yield labels, dwell_ms, np.ones(len(dwell_ms), dtype=bool)
+
+
+def _first_hits(
+    lesions: pd.DataFrame, factors: Sequence[Factor]
+) -> Iterator[tuple[dict[str, str], Floats, Bools]]:
+    if not {"first_hit_ms", "duration_ms"} <= set(lesions) or lesions["first_hit_ms"].isna().all():
+        return
+    timed = _with_errors(lesions[lesions["duration_ms"].notna()])
+    for labels, own in _levels(timed, [(), *factors, DETECTION]):
+        yield {"measure": "first_hit_ms"} | labels, *censored_times(own, "first_hit_ms")

@@ -1,0 +1,55 @@
+"""Times that may be censored: Kaplan–Meier curves and restricted means."""
+
+import numpy as np
+import pandas as pd
+from statsmodels.duration.survfunc import SurvfuncRight
+
+from mammogaze.core.arrays import Bools, Floats
+
+
+def kaplan_meier(time_ms: Floats, happened: Bools) -> pd.DataFrame:
+    """S(t) = Π (1 − events / at risk) over the event times up to t, from 0 to the last time.
+
+    >>> kaplan_meier(np.array([1.0, 2, 3, 4]), np.array([True, False, True, False]))
+       time_ms  at_risk  survival
+    0      0.0        4     1.000
+    1      1.0        4     0.750
+    2      3.0        2     0.375
+    3      4.0        1     0.375
+    """
+    times, survival = np.zeros(1), np.ones(1)
+    if happened.any():
+        with np.errstate(divide="ignore", invalid="ignore"):  # in its standard errors, at S = 0
+            fit = SurvfuncRight(time_ms, happened)
+        times, survival = np.append(times, fit.surv_times), np.append(survival, fit.surv_prob)
+    if time_ms.max() > times[-1]:
+        times, survival = np.append(times, time_ms.max()), np.append(survival, survival[-1])
+    at_risk = len(time_ms) - np.sort(time_ms).searchsorted(times)
+    return pd.DataFrame({"time_ms": times, "at_risk": at_risk, "survival": survival})
+
+
+def survival_quartiles(curve: pd.DataFrame) -> dict[str, float]:
+    """When a quarter, half and three quarters have had their event; NaN if they never do."""
+    steps = np.searchsorted(1 - curve["survival"].to_numpy() + 1e-12, [0.25, 0.5, 0.75])
+    times = np.append(curve["time_ms"], np.nan)[steps]
+    return dict(zip(("q1", "median", "q3"), times.tolist(), strict=True))
+
+
+def restricted_pseudo_values(times: Floats, happened: Bools, limit: float) -> Floats:
+    """Numbers whose mean is the Kaplan–Meier estimate of the mean of min(time, limit).
+
+    Each is that estimate plus the observation's influence on it, so any method for means applies
+    to them. Without censoring they are min(time, limit) itself.
+
+    >>> restricted_pseudo_values(np.array([1.0, 2, 3, 9]), np.array([True, False, True, True]), 5)
+    array([1. , 4. , 2.5, 5.5])
+    """
+    steps, step_of = np.unique(np.minimum(times, limit), return_inverse=True)
+    events = np.bincount(step_of, happened & (times < limit))
+    at_risk = np.cumsum(np.bincount(step_of)[::-1])[::-1]
+    areas = np.cumprod(1 - events / at_risk) * np.diff(steps, append=limit)
+    area_after = np.cumsum(areas[::-1])[::-1]
+    jump = area_after / np.maximum(at_risk - events, 1)
+    expected = np.cumsum(jump * events / at_risk)
+    influence = expected[step_of] - jump[step_of] * (happened & (times < limit))
+    return np.asarray(steps[0] + area_after[0] + len(times) * influence)

@@ -1,0 +1,111 @@
+"""The standard error of any statistic when readers and cases are both random samples.
+
+A statistic comes as an array [reader + 1, patient + 1] of its values with that reader and that
+patient left out. The last row and column leave out nobody, so [-1, -1] is the estimate.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from mammogaze.core.arrays import Bools, Floats
+
+
+class Stratum(NamedTuple):
+    """Readers, or patients, who are one sample. `size` discounts unequal shares of the data."""
+
+    members: Bools
+    size: float
+
+
+class _Component(NamedTuple):
+    variance: float
+    df: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    se: float
+    df: float
+
+    def student(self) -> dict[str, float]:
+        """The 95% interval and the two-sided test against 0. Without any spread they are NaN."""
+        se = self.se if self.se > 0 else np.nan
+        t, margin = self.value / se, special.stdtrit(self.df, 0.975) * se
+        limits = {"low": self.value - margin, "high": self.value + margin}
+        return limits | {"t": t, "df": self.df, "p": 2 * special.stdtr(self.df, -abs(t))}
+
+
+def leaving_out(sums: Floats, axis: int) -> Floats:
+    """The total along an axis without each of its entries in turn, and then the whole total.
+
+    >>> leaving_out(np.array([1.0, 2.0, 4.0]), axis=0)
+    array([6., 5., 3., 7.])
+    """
+    total = sums.sum(axis=axis, keepdims=True)
+    return np.concatenate([total - sums, total], axis=axis)
+
+
+def estimate(
+    replicates: Floats, shares: Sequence[Floats], *, fixed_readers: bool = False
+) -> Estimate:
+    """V = V₁ + max(V₂ − V₁₂, 0), on 1 / df = w / df₁ + (1 − w) / df₂ with w = V₁ / V.
+
+    V₁ and V₂ are the delete-one jackknife variances over readers and over patients, V₁ being the
+    one with fewer df. V₁₂ belongs to their interaction, which both hold. On balanced means the
+    three are the mean squares of the random-effects ANOVA. Satterthwaite's df would square w,
+    and rejects too often when a side has three or four members.
+
+    `shares` has, for each level that is compared, its amount of data by [reader, patient].
+    """
+    value = float(replicates[-1, -1])
+    patients = _strata([share.sum(axis=0) for share in shares])
+    by_case = _one_way(replicates[-1, :-1], patients)
+    if fixed_readers:
+        return Estimate(value, by_case.variance**0.5, by_case.df)
+    readers = _strata([share.sum(axis=1) for share in shares])
+    few, many = sorted([_one_way(replicates[:-1, -1], readers), by_case], key=lambda it: it.df)
+    both = sum(
+        _interaction(replicates[:-1, :-1][rows.members][:, columns.members])
+        for rows in readers
+        for columns in patients
+    )
+    variance = few.variance + max(many.variance - both, 0.0)
+    weight = few.variance / variance if variance > 0 else 1.0
+    return Estimate(value, variance**0.5, 1 / (weight / few.df + (1 - weight) / many.df))
+
+
+def _strata(levels: Sequence[Floats]) -> list[Stratum]:
+    """Levels that share readers (or patients) form one sample, as large as its smallest level."""
+    strata: list[Stratum] = []
+    for amounts in levels:
+        joined = Stratum(amounts > 0, float(amounts.sum() ** 2 / (amounts**2).sum()))
+        apart = []
+        for other in strata:
+            if (other.members & joined.members).any():
+                joined = Stratum(other.members | joined.members, min(other.size, joined.size))
+            else:
+                apart.append(other)
+        strata = [*apart, joined]
+    return strata
+
+
+def _one_way(left_out: Floats, strata: Sequence[Stratum]) -> _Component:
+    """The variance, and Welch's df, at most what equal spreads in all strata would give."""
+    parts = np.array([left_out[s.members].var() * (s.members.sum() - 1) for s in strata])
+    sizes = np.array([max(stratum.size, 2.0) for stratum in strata])
+    spreads = [parts, 1 / sizes] if parts.sum() > 0 else [1 / sizes]
+    df = min(1 / ((each / each.sum()) ** 2 / (sizes - 1)).sum() for each in spreads)
+    return _Component(float(parts.sum()), float(df))
+
+
+def _interaction(left_out: Floats) -> float:
+    if np.isnan(left_out).any():  # one reader and one patient hold a whole level
+        return 0.0
+    centred = left_out - left_out.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    return float((centred**2).mean() * (len(left_out) - 1) * (left_out.shape[1] - 1))
