@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from mammogaze.core.errors import InputError, suggest
-from mammogaze.perception.recording import NO_TRIAL, Recording
+from mammogaze.perception.recording import NO_TRIAL, Recording, clock_restarts
 
 # A marker that opens a log for less than this is left over from the session before.
 LEFTOVER_MS = 100.0
@@ -138,7 +138,7 @@ def _window_span(recording: Recording, excerpt: Excerpt, notes: list[str]) -> pd
 
 
 def _require_one_clock(spans: pd.DataFrame) -> None:
-    if (spans.start_ms < spans.end_ms.shift()).any():
+    if clock_restarts(spans):
         raise InputError(
             "the reading spans several trials of a log whose clock starts again in each",
             "Give the reading's trial, or a marker that holds in one trial only.",

@@ -11,10 +11,7 @@ from mammogaze.core.geometry import Calibration, Screen
 from mammogaze.perception.excerpt import Excerpt, locate
 from mammogaze.perception.fixations import FIXATION_COLUMNS, FixationSettings, detect_fixations
 from mammogaze.perception.gaze_quality import gaze_quality
-from mammogaze.perception.recording import Recording, steadied
-
-# Times that were counted in periods of 1000/60 ms must not fall on the wrong side of a limit.
-ROUNDING_MS = 1e-5
+from mammogaze.perception.recording import ROUNDING_MS, Recording, clock_restarts, steadied
 
 
 @dataclass(frozen=True)
@@ -137,9 +134,10 @@ def _sample_pieces(recording: Recording, pieces: pd.DataFrame) -> list[pd.DataFr
 
 def _logged_fixations(recording: Recording, pieces: pd.DataFrame) -> pd.DataFrame:
     logged, clipped = recording.fixations, []
+    one_clock = not clock_restarts(recording.segments)
     for piece in pieces.itertuples():
         overlaps = (logged.start_ms < piece.end_ms) & (logged.end_ms > piece.start_ms)
-        inside = logged[overlaps & (logged.trial == piece.trial)]
+        inside = logged[overlaps & ((logged.trial == piece.trial) | one_clock)]
         start_ms = inside.start_ms.clip(lower=piece.start_ms)
         clipped.append(
             inside.assign(start_ms=start_ms, end_ms=inside.end_ms.clip(upper=piece.end_ms))

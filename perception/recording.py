@@ -20,6 +20,8 @@ NO_TRIAL = 0
 # A log of fixations whose first comes later than this is on some other clock than its own.
 LATEST_FIRST_FIXATION_MS = 10_000.0
 RATE_TOLERANCE = 0.01
+# Times that were counted in periods of 1000/60 ms must not fall on the wrong side of a limit.
+ROUNDING_MS = 1e-5
 
 
 def no_rows(columns: list[str]) -> pd.DataFrame:
@@ -35,6 +37,7 @@ class Recording:
     fixations: the tracker's own, as `trial, start_ms, end_ms, x, y, marker`.
     messages: `trial, time_ms, text`.
     marker_changes: `trial, time_ms, marker`, where a log of fixations lists them as events.
+    stated_segments: `trial, start_ms, end_ms`, where a log of fixations says when it recorded.
     rate_hz: the rate in force. Without timestamps it is what the times were counted by.
     resumed_at: the rows at which recording began again after a pause within one trial.
     stated_trials: how many trials the log declares, since some may be empty.
@@ -47,6 +50,7 @@ class Recording:
     fixations: pd.DataFrame = field(default_factory=lambda: no_rows(LOGGED_FIXATION_COLUMNS))
     messages: pd.DataFrame = field(default_factory=lambda: no_rows(MESSAGE_COLUMNS))
     marker_changes: pd.DataFrame | None = None
+    stated_segments: pd.DataFrame | None = None
     timestamped: bool = True
     rate_hz: float = math.nan
     header_rate_hz: float = math.nan
@@ -59,9 +63,10 @@ class Recording:
     @cached_property
     def segments(self) -> pd.DataFrame:
         """Each unbroken stretch of one trial: `trial, start_ms, end_ms`, and rows `first, stop`."""
+        if self.stated_segments is not None:
+            return self.stated_segments.assign(first=0, stop=0)
         segments = self._stretches("trial")
-        restarts = (segments.start_ms < segments.end_ms.shift()).any()
-        if self.samples.empty and (restarts or len(segments) == 1):
+        if self.samples.empty and (clock_restarts(segments) or len(segments) == 1):
             # A trial with a clock of its own began at zero, not at its first fixation.
             early = segments.start_ms.between(0, LATEST_FIRST_FIXATION_MS)
             segments["start_ms"] = segments.start_ms.mask(early, 0.0)
@@ -87,7 +92,7 @@ class Recording:
             "samples": len(self.samples),
             "valid_samples": int(self.samples.x.count()),
             "fixations": len(self.fixations),
-            "duration_ms": float((self.segments.end_ms - self.segments.start_ms).sum()),
+            "duration_ms": round(float((self.segments.end_ms - self.segments.start_ms).sum()), 3),
             "marker_changes": max(len(run_starts(_codes(self._rows.marker))) - 1, 0),
             "units": self.units,
             "header_rate_hz": self.header_rate_hz,
@@ -109,6 +114,11 @@ class Recording:
             start_ms, end_ms = _extents(rows.time_ms.to_numpy(), first, stop, 1000 / self.rate_hz)
         labels = rows.iloc[first][list(names)].reset_index(drop=True)
         return labels.assign(start_ms=start_ms, end_ms=end_ms, first=first, stop=stop)
+
+
+def clock_restarts(spans: pd.DataFrame) -> bool:
+    """Whether any of these `start_ms, end_ms` begins before the one before it has ended."""
+    return bool((spans.start_ms < spans.end_ms.shift() - ROUNDING_MS).any())
 
 
 def steadied(samples: pd.DataFrame) -> pd.DataFrame:

@@ -57,7 +57,7 @@ class Segment:
 def from_fields(
     source: Source, records: pd.DataFrame, segments: list[Segment], *, format: str, header_hz: float
 ) -> Recording:
-    """`records` has `x, y, pupil, xdat, mark` and `overtime`, the fields missed before each."""
+    """`records` has `x, y, pupil, mark, overtime` (fields missed before it) and perhaps `xdat`."""
     trial = np.repeat(np.arange(1, len(segments) + 1), [each.records for each in segments])
     field = (records.overtime.astype(np.int64) + 1).groupby(trial).cumsum() - 1
     lengths = (field.groupby(trial).max() + 1).reindex(range(1, len(segments) + 1), fill_value=0)
@@ -71,20 +71,24 @@ def from_fields(
     )
     if missed := int(records.overtime.sum()):
         source.notes.append(f"The tracker missed {missed:,} samples. Their time is left as gaps.")
-    marked = records.mark != 0
-    texts = [f"mark {value}" for value in records.mark[marked]]
     return from_samples(
         source,
         samples,
         format=format,
         units="tracker units",
-        messages=samples.loc[marked, ["trial", "time_ms"]].assign(text=texts),
+        messages=mark_messages(samples, records.mark),
         timestamped=False,
         rate_hz=rate_hz,
         header_rate_hz=header_hz,
         measured_rate_hz=measured_hz,
         stated_trials=len(segments),
     )
+
+
+def mark_messages(samples: pd.DataFrame, marks: pd.Series) -> pd.DataFrame:
+    """The marks that the operator set, as messages. `marks` is NaN where there is none."""
+    texts = [f"mark {value:g}" for value in marks.dropna()]
+    return samples.loc[marks.notna(), ["trial", "time_ms"]].assign(text=texts)
 
 
 def on_screen_plane(planes: Array, seen: Bools, source: Source) -> Bools:

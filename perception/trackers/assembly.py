@@ -19,7 +19,7 @@ from mammogaze.perception.trackers.source import Source
 
 PERIODS_MS = (0.1, 250.0)
 # Logs round their times, so that a fixation may seem to end just after the next begins.
-ROUNDED_OVERLAP_MS = 20.0
+ROUNDED_OVERLAP_MS = 50.0
 # Times are kept to the nanosecond: what is left is the error of subtracting a large clock.
 DECIMALS_OF_MS = 6
 
@@ -39,23 +39,24 @@ def from_samples(source: Source, samples: pd.DataFrame, **facts: Any) -> Recordi
     time_ms = samples.time_ms.to_numpy(float) - origin_ms
     _require_order(time_ms, samples.trial.to_numpy(), samples.index)
     if facts.get("timestamped", True):
-        time_ms = _spread_ties(time_ms, samples.trial.to_numpy(), source.notes)
-        facts |= _rates(time_ms, facts.get("header_rate_hz", math.nan), source.notes)
+        header_hz = facts.get("header_rate_hz", math.nan)
+        # Above 1000 Hz, whole milliseconds must repeat, and there is nothing to tell.
+        notes = [] if header_hz > 1000 else source.notes
+        time_ms = _spread_ties(time_ms, samples.trial.to_numpy(), notes)
+        facts |= _rates(time_ms, header_hz, source.notes)
     seen = np.isfinite(samples.x) & np.isfinite(samples.y)
     samples = samples.assign(
         time_ms=time_ms.round(DECIMALS_OF_MS), x=samples.x.where(seen), y=samples.y.where(seen)
     )
     if not seen.any():
         source.notes.append("No sample of the log has a position.")
-    if "fixations" in facts:
-        facts["fixations"] = _shifted(_fixation_rows(facts["fixations"]), origin_ms)
-    if "messages" in facts:
-        facts["messages"] = _shifted(facts["messages"], origin_ms)
-    return Recording(samples=samples.reset_index(drop=True), notes=tuple(source.notes), **facts)
+    return _recording(source, origin_ms, facts, samples=samples.reset_index(drop=True))
 
 
-def from_fixations(source: Source, fixations: pd.DataFrame, **facts: Any) -> Recording:
-    """`fixations` has `start_ms, end_ms, x, y` and perhaps `trial, marker`. Times stay as given."""
+def from_fixations(
+    source: Source, fixations: pd.DataFrame, *, origin_ms: float = 0.0, **facts: Any
+) -> Recording:
+    """`fixations` has `start_ms, end_ms, x, y` and perhaps `trial, marker`."""
     fixations = _completed(fixations, trial=1)
     if unplaced := int((fixations.x.isna() | fixations.y.isna()).sum()):
         source.notes.append(f"{unplaced:,} fixations have no position, and are left out.")
@@ -64,17 +65,22 @@ def from_fixations(source: Source, fixations: pd.DataFrame, **facts: Any) -> Rec
         raise InputError("the log holds no fixation", "Export it again, with its gaze.")
     _require_durations(fixations)
     _require_order(fixations.start_ms.to_numpy(), fixations.trial.to_numpy(), fixations.index)
-    fixations = _without_overlap(fixations, source.notes)
-    rows = _shifted(_fixation_rows(fixations), 0.0)
-    return Recording(fixations=rows, notes=tuple(source.notes), **facts)
+    return _recording(
+        source, origin_ms, facts | {"fixations": _without_overlap(fixations, source.notes)}
+    )
+
+
+def _recording(source: Source, origin_ms: float, facts: dict[str, Any], **timed: Any) -> Recording:
+    if "fixations" in facts:
+        complete = _completed(facts["fixations"], trial=1, marker=np.nan)
+        facts["fixations"] = complete[LOGGED_FIXATION_COLUMNS]
+    for name, rows in facts.items():
+        timed[name] = _shifted(rows, origin_ms) if isinstance(rows, pd.DataFrame) else rows
+    return Recording(notes=tuple(dict.fromkeys(source.notes)), **timed)
 
 
 def _completed(rows: pd.DataFrame, **defaults: object) -> pd.DataFrame:
     return rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
-
-
-def _fixation_rows(fixations: pd.DataFrame) -> pd.DataFrame:
-    return _completed(fixations, trial=1, marker=np.nan)[LOGGED_FIXATION_COLUMNS]
 
 
 def _shifted(rows: pd.DataFrame, origin_ms: float) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from mammogaze.core.arrays import Ints
 from mammogaze.core.cells import Table
 from mammogaze.core.errors import InputError
 from mammogaze.core.tables import TableFile
-from mammogaze.perception.recording import run_starts
+from mammogaze.perception.recording import Units, run_starts
 from mammogaze.perception.sampling import typical_period_ms
 from mammogaze.perception.trackers.names import MS_PER_UNIT, Named
 from mammogaze.perception.trackers.source import require_within_limit
@@ -19,6 +19,7 @@ LOSS_CODES = (0, -1, -999, -9999, 9999, -32768, 1e8)
 # Each range spans a factor of 1000, so that exactly one unit fits.
 LEAST_PERIOD_MS = 0.2
 LEAST_FIXATION_MS = 10.0
+SCREEN_UNITS: dict[str, Units] = {"px": "screen pixels", "norm": "screen fractions"}
 UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
 
@@ -51,12 +52,18 @@ def filled(values: pd.Series, column: str) -> pd.Series:
     return values
 
 
+def eye_columns(rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    parts = {part: rows.get(prefix + part, np.nan) for part in ("x", "y", "pupil")}
+    return pd.DataFrame(parts, rows.index)
+
+
 def sample_times_ms(times: pd.Series, named: Named, notes: list[str]) -> pd.Series:
-    """Timestamps in ms from the first. Where the name has no unit, the sampling rate tells."""
-    times = filled(times, named.column) - times.iloc[0]
-    return times * ms_per_unit(
-        named, lambda: typical_period_ms(times.to_numpy()) / LEAST_PERIOD_MS, notes
-    )
+    return (filled(times, named.column) - times.iloc[0]) * ms_per_tick(times, named, notes)
+
+
+def ms_per_tick(times: pd.Series, named: Named, notes: list[str]) -> float:
+    """The unit of a column of timestamps. Where its name has none, the sampling rate tells."""
+    return ms_per_unit(named, lambda: typical_period_ms(times.to_numpy()) / LEAST_PERIOD_MS, notes)
 
 
 def ms_per_unit(named: Named, size: Callable[[], float], notes: list[str]) -> float:

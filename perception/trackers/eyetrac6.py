@@ -181,7 +181,7 @@ def _gaze(records: Array, header: _Header, eye_head: bool, source: Source) -> pd
         "y": np.where(seen, scaled(f"{prefix}vert_gaze_coord"), np.nan),
         "pupil": np.where(pupil > 0, pupil, np.nan),
         "overtime": records["overtime_count"],
-        "mark": records["mark_value"],
+        "mark": np.where(records["mark_value"] > 0, records["mark_value"], np.nan),
     }
     marker = {"xdat": records["xdat"].astype(np.int64)} if "xdat" in header.scales else {}
     return pd.DataFrame(columns | marker)

@@ -1,15 +1,37 @@
 """Tell a log's format from its content, and hand it to that format's reader."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from mammogaze.core.errors import blaming, require_file
-from mammogaze.core.tables import open_table
+from mammogaze.core.errors import InputError, blaming, require_file
+from mammogaze.core.tables import TableFile, open_table
 from mammogaze.perception.recording import Recording
-from mammogaze.perception.trackers import eyetrac6, table
+from mammogaze.perception.trackers import (
+    asl_results,
+    bids,
+    etvision,
+    eyedat,
+    eyelink,
+    eyenal_fix,
+    eyetrac6,
+    gazepoint,
+    table,
+    tobii_pro_lab,
+    tobii_sdk,
+)
 from mammogaze.perception.trackers.source import MAX_LOG_BYTES, LogSettings, Source
 
-START_BYTES = 2**18
+START_BYTES = 2**20
+# A fixation log may open with the header of the Eye-Trac 6 file that it was made from.
+BY_FIRST_BYTES: list[tuple[Callable[[bytes], bool], Callable[[Source], Recording]]] = [
+    (reader.recognises, reader.read) for reader in (eyenal_fix, eyetrac6, eyedat, eyelink)
+]
+TABLE_READERS = (etvision, gazepoint, tobii_pro_lab, tobii_sdk, asl_results)
+BY_COLUMNS: list[tuple[Callable[[TableFile], bool], Callable[[TableFile, Source], Recording]]] = [
+    (reader.recognises, reader.read) for reader in TABLE_READERS
+]
+# These tell a table's header from a title above it.
+HEADER_LABELS = [label for reader in (*TABLE_READERS, table) for label in reader.LABELS]
 _DEFAULTS = LogSettings()
 
 
@@ -19,12 +41,25 @@ def read_log(
     """Read a gaze log of any known format, or a table of samples or fixations.
 
     `columns` maps roles to a table's columns, such as `{"time_us": "Stamp", "x": "H", "y": "V"}`.
+    With it, even a known maker's table is read as a plain one.
     """
     require_file(path, max_bytes=MAX_LOG_BYTES)
-    source = Source(path, settings, columns or {})
     with blaming(path):
-        with path.open("rb") as file:
-            start = file.read(START_BYTES)
-        if eyetrac6.recognises(start):
-            return eyetrac6.read(source)
-        return table.read(open_table(path, expect=["time_ms", "start_ms", "x", "y"]), source)
+        return _read(Source(path, settings, columns or {}))
+
+
+def _read(source: Source) -> Recording:
+    with source.path.open("rb") as file:
+        start = file.read(START_BYTES)
+    if start.startswith(b"SR_RESEARCH"):
+        raise InputError("this is a binary EyeLink EDF file", "Convert it to ASC with edf2asc.")
+    for recognises, read in BY_FIRST_BYTES:
+        if recognises(start):
+            return read(source)
+    if bids.recognises(start, source.path):
+        return bids.read(source)
+    opened = open_table(source.path, expect=[*HEADER_LABELS, *source.columns.values()])
+    for recognises_table, read_table in () if source.columns else BY_COLUMNS:
+        if recognises_table(opened):
+            return read_table(opened, source)
+    return table.read(opened, source)

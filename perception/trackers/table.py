@@ -13,10 +13,10 @@ from mammogaze.perception.trackers.names import Named, find_roles, split_unit
 from mammogaze.perception.trackers.source import Source
 
 Roles = dict[str, Named]
-LABELS = ("trial", "marker", "recording")
+LABELS = ("time_ms", "time", "timestamp", "start_ms", "end_ms", "x", "y", "x_px", "y_px")
+GROUPINGS = ("trial", "marker", "recording")
 VALID_WORDS = dict.fromkeys(["true", "yes", "valid"], "1")
 VALID_WORDS |= dict.fromkeys(["false", "no", "invalid", "", "na", "nan"], "0")
-UNITS: dict[str, Units] = {"px": "screen pixels", "norm": "screen fractions"}
 
 
 def read(table: TableFile, source: Source) -> Recording:
@@ -75,7 +75,7 @@ def _eye_prefixes(roles: Roles, source: Source) -> dict[str, str]:
 def _samples(table: TableFile, roles: Roles, source: Source) -> Recording:
     prefixes = _eye_prefixes(roles, source)
     numbers = ["time", *(at + part for at in prefixes.values() for part in ("x", "y", "pupil"))]
-    texts = [*LABELS, "message", *(f"{at}valid" for at in prefixes.values())]
+    texts = [*GROUPINGS, "message", *(f"{at}valid" for at in prefixes.values())]
     rows = _read(table, roles, numbers, texts, source)
     gaze = one_gaze({side: _eye(rows, at, source) for side, at in prefixes.items()}, source)
     time_ms = columns.sample_times_ms(rows.time, roles["time"], source.notes)
@@ -87,8 +87,14 @@ def _samples(table: TableFile, roles: Roles, source: Source) -> Recording:
 
 
 def _fixations(table: TableFile, roles: Roles, source: Source) -> Recording:
+    fixations = fixation_rows(table, roles, source)
+    units = _units(fixations, roles["x"], source)
+    return from_fixations(source, fixations, format="table of fixations", units=units)
+
+
+def fixation_rows(table: TableFile, roles: Roles, source: Source) -> pd.DataFrame:
     span = "end" if "end" in roles else "duration"
-    rows = _read(table, roles, ["start", span, "x", "y"], [*LABELS, "event"], source)
+    rows = _read(table, roles, ["start", span, "x", "y"], [*GROUPINGS, "event"], source)
     if "event" in rows and (fixating := rows.event.str.casefold().str.contains("fix")).any():
         if not fixating.all():
             source.notes.append(f"{(~fixating).sum():,} rows are other events, and are left out.")
@@ -102,9 +108,7 @@ def _fixations(table: TableFile, roles: Roles, source: Source) -> Recording:
     start_ms = start * _start_unit_ms(start, roles, span_ms, source)
     end_ms = ending * span_ms + (start_ms if span == "duration" else 0)
     places = lost_where(rows[["x", "y"]], columns.coded_loss(rows, source.notes))
-    fixations = places.assign(start_ms=start_ms, end_ms=end_ms, **_labels(rows, source))
-    units = _units(places, roles["x"], source)
-    return from_fixations(source, fixations, format="table of fixations", units=units)
+    return places.assign(start_ms=start_ms, end_ms=end_ms, **_labels(rows, source))
 
 
 def _start_unit_ms(start: pd.Series, roles: Roles, span_ms: float, source: Source) -> float:
@@ -128,7 +132,7 @@ def _read(
 
 
 def _eye(rows: pd.DataFrame, prefix: str, source: Source) -> pd.DataFrame:
-    eye = pd.DataFrame({part: rows.get(prefix + part, np.nan) for part in ("x", "y", "pupil")})
+    eye = columns.eye_columns(rows, prefix)
     lost = columns.coded_loss(eye, source.notes)
     if f"{prefix}valid" in rows:
         lost |= ~_is_valid(rows[f"{prefix}valid"], source)
@@ -173,7 +177,7 @@ def _labels(rows: pd.DataFrame, source: Source) -> dict[str, object]:
 
 def _units(gaze: pd.DataFrame, named: Named, source: Source) -> Units:
     if named.unit:
-        return UNITS.get(named.unit, "tracker units")
+        return columns.SCREEN_UNITS.get(named.unit, "tracker units")
     if np.maximum(gaze.x.abs(), gaze.y.abs()).quantile(0.9) <= 1.5:
         if min(gaze.x.quantile(0.25), gaze.y.quantile(0.25)) < 0:
             return "tracker units"  # counted from the screen's centre

@@ -1,0 +1,169 @@
+"""BIDS eye tracking: a table without a header, whose columns a JSON file beside it describes."""
+
+import json
+import math
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.errors import InputError, require_file
+from mammogaze.perception.recording import Recording, Units
+from mammogaze.perception.trackers import columns
+from mammogaze.perception.trackers.assembly import from_samples
+from mammogaze.perception.trackers.eyes import SIDES, lost_where, one_gaze
+from mammogaze.perception.trackers.names import UNITS, Named
+from mammogaze.perception.trackers.source import Source, damaged, require_within_limit
+
+GZIP = b"\x1f\x8b"
+MAX_SIDECAR_BYTES = 16 * 2**20
+ROWS_PER_CHUNK = 200_000
+PARTS = {"x": "x_coordinate", "y": "y_coordinate", "pupil": "pupil_size"}
+Sidecar = dict[str, Any]
+
+
+def recognises(start: bytes, path: Path) -> bool:
+    headless = re.match(rb"-?[\d.]+\t", start) and _sidecars(path, _suffix(path))
+    return start.startswith(GZIP) or bool(headless)
+
+
+def read(source: Source) -> Recording:
+    sidecar = _sidecar(source.path, _suffix(source.path))
+    names = _names(sidecar)
+    prefixes = [name.removesuffix(PARTS["x"]) for name in names if name.endswith(PARTS["x"])]
+    if not 0 < len(prefixes) <= len(SIDES):
+        raise InputError(
+            "the file is compressed or has no header, and no BIDS sidecar names its gaze columns",
+            "Put its JSON file beside it, with x_coordinate and y_coordinate among the Columns; or "
+            "unpack it, and give it a header.",
+        )
+    gaze_names = [prefix + name for prefix in prefixes for name in PARTS.values()]
+    rows = _rows(source.path, names, dict.fromkeys(["timestamp", *gaze_names], float))
+    recorded = str(sidecar.get("RecordedEye", "")).casefold()
+    sides = SIDES if len(prefixes) == 2 else [recorded if recorded in SIDES else "both"]
+    eyes = {side: _eye(rows, at, source) for side, at in zip(sides, prefixes, strict=True)}
+    stated_hz = sidecar.get("SamplingFrequency")
+    rate_hz = float(stated_hz) if isinstance(stated_hz, int | float) and stated_hz > 0 else math.nan
+    if "timestamp" in rows:
+        ticks = columns.filled(rows.timestamp, "timestamp")
+        clock = Named("timestamp", _unit(sidecar, "timestamp"))
+        ms_per_tick = columns.ms_per_tick(ticks, clock, source.notes)
+    elif math.isnan(rate_hz):
+        raise InputError("the sidecar has neither timestamps nor a SamplingFrequency", "Add one.")
+    else:
+        ticks, ms_per_tick = rows.index.to_series(), 1000 / rate_hz
+    return from_samples(
+        source,
+        one_gaze(eyes, source).assign(time_ms=ticks * ms_per_tick),
+        format="BIDS",
+        header_rate_hz=rate_hz,
+        **_screen(sidecar, prefixes[0] + PARTS["x"], source),
+        **_messages(source.path, ms_per_tick),
+    )
+
+
+def _stem(path: Path) -> str:
+    return path.name.partition(".")[0]
+
+
+def _suffix(path: Path) -> str:
+    return _stem(path).rpartition("_")[2]
+
+
+def _sidecars(path: Path, suffix: str) -> list[Path]:
+    """The JSON files that apply, the nearest last: BIDS lets a data set state things once."""
+    folders = list(path.absolute().parents)
+    roots = [at for at, it in enumerate(folders) if (it / "dataset_description.json").is_file()]
+    entities = set(_stem(path).split("_")[:-1])
+    return [
+        file
+        for folder in reversed(folders[: min(roots, default=0) + 1])
+        for file in sorted(folder.glob("*.json"), key=lambda file: len(file.name))
+        if _suffix(file) == suffix and set(_stem(file).split("_")[:-1]) <= entities
+    ]
+
+
+def _sidecar(path: Path, suffix: str) -> Sidecar:
+    merged: Sidecar = {}
+    for file in _sidecars(path, suffix):
+        require_file(file, max_bytes=MAX_SIDECAR_BYTES)
+        try:
+            merged |= json.loads(file.read_bytes())
+        except (ValueError, TypeError, RecursionError) as error:
+            raise InputError(f"this is no JSON object ({error})", "Mend it.", file=file) from None
+    return merged
+
+
+def _names(sidecar: Sidecar) -> list[str]:
+    names = sidecar.get("Columns")
+    return [str(name) for name in names] if isinstance(names, list) else []
+
+
+def _rows(path: Path, names: list[str], types: dict[str, type]) -> pd.DataFrame:
+    wanted = {at: name for at, name in enumerate(names) if name in types}
+    with path.open("rb") as file:
+        compression = "gzip" if file.read(2) == GZIP else None
+    parts, count = [], 0
+    try:
+        with pd.read_csv(
+            path,
+            sep="\t",
+            header=None,
+            dtype={at: types.get(name, object) for at, name in enumerate(names)},
+            na_values=["n/a", "NaN", "nan"],
+            keep_default_na=False,
+            compression=compression,
+            chunksize=ROWS_PER_CHUNK,
+        ) as chunks:
+            for chunk in chunks:
+                require_within_limit(count := count + len(chunk))
+                if chunk.shape[1] != len(names):
+                    raise ValueError(f"it has {chunk.shape[1]} columns, not {len(names)}")
+                parts.append(chunk[list(wanted)].rename(columns=wanted))
+    except InputError:
+        raise
+    except (ValueError, EOFError, OSError, zlib.error) as error:
+        raise damaged(f"{path.name} is cut off, or does not fit its sidecar ({error})") from None
+    return pd.concat(parts).set_axis(pd.RangeIndex(1, count + 1))
+
+
+def _eye(rows: pd.DataFrame, prefix: str, source: Source) -> pd.DataFrame:
+    eye = pd.DataFrame({part: rows.get(prefix + name, np.nan) for part, name in PARTS.items()})
+    return lost_where(eye, columns.coded_loss(eye, source.notes))
+
+
+def _unit(sidecar: Sidecar, column: str) -> str:
+    described = sidecar.get(column)
+    stated = described.get("Units", "") if isinstance(described, dict) else ""
+    return UNITS.get(str(stated).casefold(), "")
+
+
+def _screen(sidecar: Sidecar, x_column: str, source: Source) -> dict[str, Any]:
+    """Positions are screen pixels only if they are said to be, and count from the top left."""
+    shown = _sidecar(source.path, "events").get("StimulusPresentation")
+    facts = (shown if isinstance(shown, dict) else {}) | sidecar
+    origin = str(facts.get("ScreenOrigin") or facts.get("EnvironmentCoordinates") or "top left")
+    stated = str(facts.get("SampleCoordinateUnits") or facts.get("SampleCoordinateUnit"))
+    unit = _unit(sidecar, x_column) or UNITS.get(stated.casefold(), "")
+    on_screen = facts.get("SampleCoordinateSystem", "gaze-on-screen") == "gaze-on-screen"
+    units: Units = "tracker units"
+    if on_screen and "top" in origin and "left" in origin:
+        units = columns.SCREEN_UNITS.get(unit, units)
+    size = facts.get("ScreenResolution")
+    is_size = isinstance(size, list) and [type(side) for side in size] == [int, int]
+    return {"units": units, "screen_px": tuple(size or ()) if is_size else None}
+
+
+def _messages(path: Path, ms_per_tick: float) -> dict[str, pd.DataFrame]:
+    """Those of the recording's own table of events, if they are timed by its timestamps."""
+    events = path.with_name(path.name.replace("_physio.", "_physioevents."))
+    sidecar = _sidecar(path, "physioevents")
+    clock = sidecar.get("OnsetSource") or sidecar.get("ForeignIndexColumn")
+    described = clock == "timestamp" and {"onset", "message"} <= set(_names(sidecar))
+    if events == path or not (described and events.is_file()):
+        return {}
+    rows = _rows(events, _names(sidecar), {"onset": float, "message": object}).dropna()
+    return {"messages": columns.messages_in(rows.assign(trial=1, time_ms=rows.onset * ms_per_tick))}

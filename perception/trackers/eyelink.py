@@ -1,0 +1,180 @@
+"""SR Research EyeLink ASC: one or two eyes, any optional columns, with or without samples."""
+
+import math
+import re
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.arrays import Floats, Ints
+from mammogaze.core.errors import InputError
+from mammogaze.perception.recording import NO_TRIAL, SHIFT_COLUMNS, Recording
+from mammogaze.perception.trackers.assembly import from_fixations, from_samples
+from mammogaze.perception.trackers.columns import as_markers
+from mammogaze.perception.trackers.eyelink_lines import Block, Content, scan
+from mammogaze.perception.trackers.eyes import lost_where, one_gaze
+from mammogaze.perception.trackers.source import Source, damaged
+
+FORMAT = "EyeLink ASC"
+USUAL_TRIAL_MESSAGE = "TRIALID"
+NO_POSITION = 1e8
+FIXATION_COLUMNS = ["start_ms", "end_ms", "x", "y"]
+_SIGN = re.compile(
+    rb"\A(\xef\xbb\xbf)?\*\* (CONVERTED FROM|DATE:|TYPE: EDF)|^START\s+\d+\.?\d*\s+(LEFT|RIGHT)\b",
+    re.MULTILINE,
+)
+
+
+def recognises(start: bytes) -> bool:
+    return bool(_SIGN.search(start))
+
+
+def read(source: Source) -> Recording:
+    content = scan(source)
+    _require_blocks(content.blocks, source)
+    messages = _messages(content)
+    parts = [_block_gaze(block, source) for block in content.blocks]
+    blocks = pd.DataFrame(map(_extent, content.blocks, parts), columns=["start_ms", "end_ms"])
+    if (blocks.start_ms < blocks.start_ms.shift()).any():
+        raise damaged("its clock goes back between two blocks, as if two logs had been joined")
+    sizes = [len(samples) for samples, _ in parts]
+    samples, fixations = (_joined(list(frames)) for frames in zip(*parts, strict=True))
+    del parts
+    trials = _trials(blocks, messages, source)
+    fixations = _labelled(fixations, fixations.start_ms, trials)
+    messages["trial"] = _message_trials(messages.time_ms.to_numpy(), trials)
+    facts = {
+        "format": FORMAT,
+        "units": "screen pixels",
+        "messages": messages[["trial", "time_ms", "text"]],
+        "header_rate_hz": pd.Series([block.rate_hz for block in content.blocks]).mode().max(),
+        "stated_trials": int(trials.trial.max()),
+        "screen_px": content.screen_px,
+    }
+    if samples.empty:
+        facts |= {"rate_hz": facts["header_rate_hz"], "stated_segments": trials}
+        return from_fixations(source, fixations, origin_ms=blocks.start_ms[0], **facts)
+    resumed_at = tuple(sorted(set(np.cumsum(sizes).tolist()) - {0, len(samples)}))
+    samples = _labelled(samples, samples.time_ms, trials)
+    return from_samples(source, samples, fixations=fixations, resumed_at=resumed_at, **facts)
+
+
+def _require_blocks(blocks: list[Block], source: Source) -> None:
+    if not blocks:
+        raise InputError(
+            "the EyeLink log has no START line, so it holds no recording",
+            "Convert the EDF again, with its samples, events and messages.",
+        )
+    if unclosed := [str(at) for at, block in enumerate(blocks, 1) if math.isnan(block.end_ms)]:
+        source.notes.append(
+            f"Recording block {', '.join(unclosed[:10])} has no END line: the log may be cut off."
+        )
+
+
+def _messages(content: Content) -> pd.DataFrame:
+    # The tracker stores whatever bytes it is sent. Latin-1 can read any of them.
+    raw = b"\n".join(text for _, text in content.messages)
+    readings = charset_normalizer.from_bytes(
+        raw, cp_isolation=["utf_8", "latin_1"], threshold=math.inf, preemptive_behaviour=False
+    )
+    texts = str(readings.best()).split("\n")[: len(content.messages)]
+    time_ms = np.array([time_ms for time_ms, _ in content.messages])
+    return pd.DataFrame({"time_ms": time_ms, "text": pd.Series(texts, dtype=object)})
+
+
+def _block_gaze(block: Block, source: Source) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A block's samples, and the tracker's fixations of its better eye."""
+    rows = np.concatenate(block.samples or [np.empty((0, 2 + 3 * len(block.eyes)))])
+    block.samples.clear()
+    lines = pd.Index(rows[:, 0].astype(int))
+    eyes = {
+        side: _eye(rows[:, 2 + 3 * at : 5 + 3 * at], lines, block.prescaler)
+        for at, side in enumerate(block.eyes)
+    }
+    samples = one_gaze(eyes, source).assign(time_ms=rows[:, 1].copy())
+    side = source.settings.eye
+    best = max(eyes, key=lambda it: (it in block.fixations, eyes[it].x.count()))
+    return samples, _fixations(block, best if side == "both" else side, samples)
+
+
+def _eye(values: Floats, lines: pd.Index, prescaler: float) -> pd.DataFrame:
+    eye = pd.DataFrame(values / (prescaler, prescaler, 1), lines, ["x", "y", "pupil"])
+    no_pupil = (eye.pupil == 0) & (eye.pupil > 0).any()
+    return lost_where(eye, no_pupil | (eye.x.abs() >= NO_POSITION))
+
+
+def _fixations(block: Block, side: str, samples: pd.DataFrame) -> pd.DataFrame:
+    rows = np.array(block.fixations.get(side, [])).reshape(-1, 4)
+    rows[:, 2:] /= block.prescaler
+    # A fixation that lasts until recording stops may have a start and no end.
+    last = samples[samples.time_ms >= block.unfinished_ms.get(side, math.inf)].dropna(subset="x")
+    if len(last) > 1:
+        end_ms = last.time_ms.iloc[-1] + last.time_ms.diff().median()
+        rows = np.vstack([rows, [last.time_ms.iloc[0], end_ms, last.x.mean(), last.y.mean()]])
+    return pd.DataFrame(rows, columns=FIXATION_COLUMNS).dropna()
+
+
+def _extent(block: Block, gaze: tuple[pd.DataFrame, pd.DataFrame]) -> tuple[float, float]:
+    samples, fixations = gaze
+    starts_ms = [block.start_ms, samples.time_ms.min(), fixations.start_ms.min()]
+    ends_ms = [block.start_ms, block.end_ms, samples.time_ms.max(), fixations.end_ms.max()]
+    return float(np.nanmin(starts_ms)), float(np.nanmax(ends_ms))
+
+
+def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    joined = pd.concat(frames)
+    return joined.fillna(dict.fromkeys(SHIFT_COLUMNS, 0)) if "shift_x" in joined else joined
+
+
+def _trials(blocks: pd.DataFrame, messages: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Each piece of a block that lies in one trial: `start_ms, end_ms, trial, marker`."""
+    words = source.settings.trial_message or USUAL_TRIAL_MESSAGE
+    labels = messages.text.str.extract(rf"^{re.escape(words.strip())}(?![^\W\d_])\W*?\s*(.*)")[0]
+    openings = messages.assign(marker=labels.str.strip()).dropna().sort_values("time_ms")
+    if source.settings.trial_message and openings.empty:
+        raise InputError(f"no message begins with {words!r}", "Correct trial_message.")
+    opened_ms = openings.time_ms.to_numpy()
+    markers = np.append("", openings.marker.to_numpy(object))
+    # For each block, the last trial that was opened before it ended.
+    latest = np.searchsorted(opened_ms, blocks.end_ms)
+    inside = latest - np.searchsorted(opened_ms, blocks.start_ms, "right")
+    one_each = inside.max() <= 1 and len(set(latest)) == len(blocks)
+    if not source.settings.trial_message and (one_each or len(openings) < 2):
+        if len(openings) not in (0, len(blocks)):
+            source.notes.append(
+                f"The log has {len(blocks)} recording blocks and {len(openings)} {words} messages. "
+                f"Trials count the blocks; set trial_message to {words} to count the messages."
+            )
+        return blocks.assign(trial=np.arange(1, len(blocks) + 1), marker=markers[latest])
+    if not one_each:
+        source.notes.append(
+            f"Trials count the log's {len(openings)} {words} messages, not its {len(blocks)} "
+            "recording blocks."
+        )
+    pieces = _cut_at(blocks, opened_ms)
+    trial = np.searchsorted(opened_ms, pieces.start_ms, "right")
+    # What a block holds before its trial's message is not the trial of the block before.
+    leads_in = np.append(False, trial[1:] == trial[:-1]) & pieces.end_ms.isin(opened_ms)
+    trial[leads_in] = NO_TRIAL
+    return pieces.assign(trial=trial, marker=markers[trial])
+
+
+def _cut_at(blocks: pd.DataFrame, times_ms: Floats) -> pd.DataFrame:
+    pieces: list[tuple[float, float]] = []
+    for start_ms, end_ms in blocks.itertuples(index=False):
+        cuts = np.unique(times_ms[(times_ms > start_ms) & (times_ms < end_ms)]).tolist()
+        pieces += zip([start_ms, *cuts], [*cuts, end_ms], strict=True)
+    return pd.DataFrame(pieces, columns=blocks.columns)
+
+
+def _labelled(rows: pd.DataFrame, time_ms: pd.Series, trials: pd.DataFrame) -> pd.DataFrame:
+    piece = np.searchsorted(trials.start_ms.to_numpy(), time_ms.to_numpy(), "right") - 1
+    markers = as_markers(trials.marker).array
+    return rows.assign(trial=trials.trial.to_numpy(np.int32)[piece], marker=markers.take(piece))
+
+
+def _message_trials(time_ms: Floats, trials: pd.DataFrame) -> Ints:
+    """A message between two blocks belongs to the later one, which it announces."""
+    piece = np.searchsorted(trials.end_ms.to_numpy(), time_ms, "right")
+    return np.asarray(trials.trial.to_numpy()[piece.clip(max=len(trials) - 1)])

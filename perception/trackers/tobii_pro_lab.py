@@ -1,0 +1,153 @@
+"""Tobii Pro Lab's data export, in which samples, mouse movements and events share one table."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.arrays import Pair
+from mammogaze.core.cells import Header
+from mammogaze.core.errors import InputError
+from mammogaze.core.tables import TableFile
+from mammogaze.perception.recording import Recording
+from mammogaze.perception.sampling import typical_period_ms
+from mammogaze.perception.trackers import columns
+from mammogaze.perception.trackers.assembly import from_samples
+from mammogaze.perception.trackers.eyes import SIDES, lost_where, one_gaze
+from mammogaze.perception.trackers.names import MS_PER_UNIT, Named, split_unit
+from mammogaze.perception.trackers.source import Source
+
+LABELS = ("Recording timestamp", "Recording timestamp [ms]", "Sensor", "Eye movement type")
+# Names in lower case, without separators. A position must be on the screen, not on the medium.
+_ON_SCREEN, _TIMED = "([ad]+cspx|px)?", "(ms|us|μs)?"
+NUMBERS = {
+    "time": f"recordingtimestamp{_TIMED}",
+    "duration": f"(eyemovement|gaze)eventduration{_TIMED}",
+    "movement_index": "eyemovementtypeindex",
+    "width": "recordingresolutionwidth(px)?",
+    "height": "recordingresolutionheight(px)?",
+    **{axis: f"gazepoint{axis}{_ON_SCREEN}" for axis in "xy"},
+    **{f"fixation_{axis}": f"fixationpoint{axis}{_ON_SCREEN}" for axis in "xy"},
+    **{f"{side}_{axis}": f"gazepoint{side}{axis}{_ON_SCREEN}" for side in SIDES for axis in "xy"},
+    **{f"{side}_pupil": f"pupil(diameter)?{side}(mm)?" for side in SIDES},
+}
+TEXTS = {
+    "sensor": "sensor",
+    "event": "event",
+    "event_value": "eventvalue",
+    "movement": "eyemovementtype|gazeeventtype",
+    "stimulus": "presentedstimulusname",
+    "recording": "recordingname",
+    "participant": "participantname",
+    **{f"{side}_validity": f"validity{side}" for side in SIDES},
+}
+LOST_VALIDITIES = ["invalid", "2", "3", "4"]
+
+
+def recognises(header: Header) -> bool:
+    has_gaze = any(split_unit(name)[0].startswith("gazepoint") for name in header.columns)
+    return has_gaze and bool(_column(header, NUMBERS["time"]))
+
+
+def read(table: TableFile, source: Source) -> Recording:
+    numbers = {name: _column(table, pattern) for name, pattern in NUMBERS.items()}
+    texts = {name: _column(table, pattern) for name, pattern in TEXTS.items()}
+    rows = columns.read_columns(table, numbers, texts)
+    rows = rows.assign(**{name: "" for name in TEXTS if name not in rows})
+    rows["trial"] = _trials(rows, source)
+    is_sample = rows.sensor.str.casefold() == "eye tracker" if texts["sensor"] else rows.event == ""
+    if not is_sample.any():
+        raise InputError("the export has no row of the eye tracker", "Export it with gaze data.")
+    clock = Named(str(numbers["time"]), split_unit(str(numbers["time"]))[1])
+    ticks = columns.filled(rows.time, clock.column)
+    ms_per_tick = columns.ms_per_tick(ticks[is_sample], clock, source.notes)
+    rows["time_ms"] = (ticks - ticks.groupby(rows.trial).transform("first")) * ms_per_tick
+    seen = rows[is_sample]
+    rows["time_ms"] -= rows.trial.map(seen.groupby("trial").time_ms.first())
+    seen = rows[is_sample]
+    samples = _gaze(seen, source).assign(
+        trial=seen.trial, time_ms=seen.time_ms, marker=columns.as_markers(seen.stimulus)
+    )
+    duration_unit = split_unit(numbers["duration"] or "")[1]
+    events = rows[rows.event != ""]
+    return from_samples(
+        source,
+        samples,
+        format="Tobii Pro Lab",
+        units="screen pixels",
+        fixations=_fixations(seen, samples, MS_PER_UNIT.get(duration_unit, 1.0)),
+        messages=columns.messages_in(
+            events.assign(message=(events.event + " " + events.event_value).str.strip())
+        ),
+        screen_px=_screen_px(rows),
+    )
+
+
+def _column(header: Header, pattern: str) -> str | None:
+    keys = {name: re.sub(r"[\W_]", "", name.casefold()) for name in header.columns}
+    return next((name for name, key in keys.items() if re.fullmatch(pattern, key)), None)
+
+
+def _trials(rows: pd.DataFrame, source: Source) -> pd.Series:
+    names = (
+        rows[name].mask(rows[name] == "").ffill().bfill() for name in ("recording", "participant")
+    )
+    trials = columns.counted_runs(*names)
+    if trials[-1] > 1:
+        source.notes.append(
+            f"The export holds {trials[-1]} recordings. They are its trials, in the order of their "
+            "rows, and each is timed from its own first sample."
+        )
+    return pd.Series(trials, rows.index)
+
+
+def _gaze(rows: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Pro Lab's own gaze point, and where it has none, that of an eye that was seen."""
+    lost = {side: rows[f"{side}_validity"].str.casefold().isin(LOST_VALIDITIES) for side in SIDES}
+    eyes = {
+        side: lost_where(columns.eye_columns(rows, f"{side}_"), lost[side])
+        for side in SIDES
+        if f"{side}_x" in rows
+    }
+    if "x" not in rows and not eyes:
+        raise InputError(
+            "the export has no gaze point in the screen's pixels",
+            "Export it with the columns Gaze point X and Y, in DACS px.",
+        )
+    if "x" not in rows or source.settings.eye != "both":
+        return one_gaze(eyes, source)
+    own = lost_where(columns.eye_columns(rows, ""), lost["left"] & lost["right"])
+    pupils = rows[rows.columns.intersection([f"{side}_pupil" for side in SIDES])]
+    own["pupil"] = pupils.where(pupils > 0).mean(axis=1)
+    return own.combine_first(one_gaze(eyes, source)) if eyes else own
+
+
+def _fixations(rows: pd.DataFrame, samples: pd.DataFrame, ms_per_unit: float) -> pd.DataFrame:
+    index = rows.get("movement_index", rows.movement)
+    run = columns.counted_runs(rows.trial, rows.movement, index)
+    held = samples.assign(
+        x=rows.get("fixation_x", samples.x),
+        y=rows.get("fixation_y", samples.y),
+        duration_ms=rows.get("duration", np.nan) * ms_per_unit,
+        run=run,
+    )[rows.movement.str.casefold() == "fixation"]
+    fixations = held.groupby("run").agg(
+        trial=("trial", "first"),
+        marker=("marker", "first"),
+        start_ms=("time_ms", "first"),
+        last_ms=("time_ms", "last"),
+        duration_ms=("duration_ms", "first"),
+        x=("x", "mean"),
+        y=("y", "mean"),
+    )
+    sampled_end_ms = fixations.last_ms + typical_period_ms(samples.time_ms.to_numpy())
+    # An export of a time of interest may hold only a part of the stated duration.
+    end_ms = np.fmin(fixations.start_ms + fixations.duration_ms, sampled_end_ms.round() + 1)
+    return fixations.assign(end_ms=end_ms.where(fixations.duration_ms > 0, sampled_end_ms)).dropna(
+        subset=["x", "y"]
+    )
+
+
+def _screen_px(rows: pd.DataFrame) -> Pair | None:
+    sizes = rows.reindex(columns=["width", "height"]).dropna().drop_duplicates()
+    return (float(sizes.width.iloc[0]), float(sizes.height.iloc[0])) if len(sizes) == 1 else None
