@@ -1,0 +1,172 @@
+"""A trained ART model as a file of plain JSON, which holds numbers and names but no code."""
+
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from mammogaze.core.errors import InputError, blaming, require_file
+from mammogaze.core.results import Results
+from mammogaze.stats.art_classifier import ArtModel, Coding, Network
+from mammogaze.texture.bands import BandSettings, band_names
+from mammogaze.texture.patches import PATCH_SIDE_PX
+
+MODEL_FILE = "art_model.json"
+MAX_MODEL_BYTES = 2**27
+HELD_OUT_TABLES = {
+    "art": {"label", "precision"},
+    "art_overall": {"classifier", "balanced_accuracy", "low", "high", "chance"},
+    "art_scores": {"score", "reader", "auc", "low", "high"},
+    "art_screening": {"reader"},
+}
+_Positive = Annotated[float, Field(gt=0)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Measuring(_Strict):
+    """How the training patches were cut and measured, so that new ones can be too.
+
+    window_px, window_mm: the median side of the window in the training images.
+    side_px: the side that it was resampled to.
+    """
+
+    bands: BandSettings
+    side_px: int = Field(ge=16, le=1024)
+    window_px: _Positive
+    window_mm: _Positive | None
+    white_level: _Positive | None
+
+    @classmethod
+    def of(cls, results: Results) -> Self | None:
+        """From the results of `run` or of `bands`. None for any others."""
+        used = results.settings.get("reading") or results.settings.get("bands")
+        regions = results.tables.get("regions", pd.DataFrame())
+        if not used or ("reading" in results.settings and regions.empty):
+            return None
+        side_px = used["patch_px"] or PATCH_SIDE_PX
+        window_px, window_mm = side_px, np.nan
+        if not regions.empty:
+            window_px = regions.patch_width_px.median()
+            window_mm = (regions.patch_width_px * regions.pixel_mm).dropna().median()
+        return cls(
+            bands=BandSettings(**{each.name: used[each.name] for each in fields(BandSettings)}),
+            side_px=side_px,
+            window_px=window_px,
+            window_mm=None if np.isnan(window_mm) else window_mm,
+            white_level=used.get("white_level"),
+        )
+
+
+class SavedModel(_Strict):
+    """The content of art_model.json. `held_out` has the tables of its cross-validation."""
+
+    format: Literal["mammogaze-art"]
+    format_version: Literal[1]
+    measuring: Measuring | None
+    held_out: dict[str, list[dict[str, int | float | str | None]]]
+    network: Network
+    vigilance: float
+    labels: tuple[str, ...] = Field(min_length=2)
+    coding: Coding
+    counts: list[list[Annotated[int, Field(ge=0, lt=2**40)]]] = Field(min_length=1)
+    templates: list[list[Annotated[float, Field(ge=0, le=11)]]]
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        coding = self.coding
+        by_column = (coding.logged, coding.floors, coding.lows, coding.spans)
+        if {len(each) for each in by_column} != {len(coding.names)} or not coding.names:
+            raise ValueError("the coding does not have one entry for each input")
+        if min(*coding.spans, *coding.floors) <= 0 or len(coding.readers) == 1:
+            raise ValueError("the coding cannot have come from training")
+        width = 2 * len(coding.names) + coding.reader_code(np.zeros(1, int)).shape[1]
+        if len(self.templates) != len(self.counts) or any(
+            len(row) != width or not any(row[: 2 * len(coding.names)]) for row in self.templates
+        ):
+            raise ValueError("the templates do not fit the inputs and categories")
+        if any(len(row) != len(self.labels) or not any(row) for row in self.counts):
+            raise ValueError("the counts do not fit the labels")
+        if self.measuring and not {*coding.names} <= {*band_names(self.measuring.bands)}:
+            raise ValueError("the inputs are not among the bands that it measures")
+        return self
+
+    @model_validator(mode="after")
+    def _accuracy_is_whole(self) -> Self:
+        for name, columns in HELD_OUT_TABLES.items():
+            rows = self.held_out.get(name, [])
+            if any(columns - row.keys() for row in rows) or (
+                name in ("art", "art_overall") and not rows
+            ):
+                raise ValueError(f"the held-out table {name} is incomplete")
+        return self
+
+    @property
+    def model(self) -> ArtModel:
+        arrays = np.array(self.templates), np.array(self.counts)
+        return ArtModel(self.network, self.vigilance, self.coding, self.labels, *arrays)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {
+            name: pd.DataFrame(
+                [{k: np.nan if v is None else v for k, v in r.items()} for r in rows]
+            )
+            for name, rows in self.held_out.items()
+            if name in HELD_OUT_TABLES and rows
+        }
+
+
+def model_arrays(model: ArtModel) -> dict[str, xr.Dataset]:
+    """The model as the store keeps it."""
+    variables = {
+        "templates": (("category", "input"), model.templates),
+        "counts": (("category", "label"), model.counts),
+    }
+    about = {"network": model.network, "vigilance": model.vigilance, "coding": asdict(model.coding)}
+    return {"art_model": xr.Dataset(variables, {"label": list(model.labels)}, about)}
+
+
+def model_files(results: Results, measured: Results | None = None) -> dict[str, bytes]:
+    """art_model.json, if ART was trained. `measured` gave its bands, if `results` did not."""
+    if "art_model" not in results.arrays:
+        return {}
+    arrays = results.arrays["art_model"]
+    tables = {name: results.tables[name] for name in HELD_OUT_TABLES if name in results.tables}
+    saved = SavedModel(
+        format="mammogaze-art",
+        format_version=1,
+        measuring=Measuring.of(measured or results),
+        held_out={
+            name: table.astype(object).where(table.notna(), None).to_dict("records")
+            for name, table in tables.items()
+        },
+        labels=arrays["label"].to_numpy().tolist(),
+        counts=arrays["counts"].to_numpy().tolist(),
+        templates=arrays["templates"].to_numpy().tolist(),
+        **arrays.attrs,
+    )
+    return {MODEL_FILE: saved.model_dump_json().encode()}
+
+
+def load_model(path: Path) -> SavedModel:
+    """Read and check art_model.json, given itself or its folder."""
+    path = path / MODEL_FILE if path.is_dir() else path
+    require_file(path, max_bytes=MAX_MODEL_BYTES)
+    try:
+        with blaming(path):
+            return SavedModel.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"])) or "the file"
+        raise InputError(
+            f"this is no ART model that this version can read ({place}: {fault['msg']})",
+            f"Name the {MODEL_FILE} that `run` or `art --out` wrote, or train it again.",
+            file=path,
+        ) from None

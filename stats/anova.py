@@ -1,0 +1,266 @@
+"""One-way ANOVA with Scheffé's comparisons: the textbook p beside one that suits the design."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.arrays import Array, Bools, Floats, Ints
+from mammogaze.core.errors import InputError
+from mammogaze.core.results import Results
+from mammogaze.core.settings import Settings, setting
+from mammogaze.stats.clustered import Layout, compare_units
+from mammogaze.stats.columns import (
+    energy_columns,
+    first_equal,
+    log_floors,
+    number_labels,
+    on_log_scale,
+    renumber,
+)
+from mammogaze.stats.scheffe import FEWEST_UNITS, Contrasts, OneWay, compare_rows, pairs
+
+MAX_GROUPS = 50
+MAX_COMPARISONS = 200_000
+MOST_NAMES_TOLD = 20
+ANOVA_COLUMNS = [
+    *("value", "F", "df1", "df2", "p_classical", "p", "p_adjusted", "method", "n_units"),
+    *("n", "eta_squared", "scale", "same_as"),
+]
+SCHEFFE_COLUMNS = [
+    *("value", "a", "b", "difference", "low", "high", "p_classical", "p", "df", "scale"),
+    *("difference_classical", "low_classical", "high_classical", "method"),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnovaSettings(Settings):
+    anova_scale: Literal["auto", "log", "raw"] = setting(
+        "auto",
+        'The scale of `p` and the differences: "auto" takes logs of band energies only. '
+        "`p_classical` is always on the raw scale.",
+    )
+
+
+def anova(
+    values: pd.DataFrame,
+    groups: pd.Series,
+    *,
+    cases: pd.Series | None = None,
+    readers: pd.Series | None = None,
+    settings: AnovaSettings | None = None,
+) -> Results:
+    """Test each column of `values` for differences between `groups`: tables anova and scheffe.
+
+    F, `p_classical` and the `_classical` intervals count every row as independent, on the raw
+    scale. `p`, `difference`, `low` and `high` take `cases` (or patients) and `readers` as the
+    sampled units, on the stated `scale`. `p_adjusted` is Holm's, over the distinct columns.
+
+    >>> scores = pd.DataFrame({"y": [1, 2, 3, 5, 6, 7]})
+    >>> float(anova(scores, pd.Series([*"aaabbb"])).tables["anova"].F[0])
+    24.0
+    """
+    names, numbers = np.array(values.columns, dtype=object), values.to_numpy(float)
+    codes, labels = number_labels(groups)
+    _check(names, numbers, labels)
+    design = _Design(codes, _numbered(cases, len(codes)), _numbered(readers, len(codes)))
+    noun = "patient" if cases is not None and cases.name == "patient" else "case"
+    logged = _logged(names, numbers, (settings or AnovaSettings()).anova_scale)
+    firsts = np.array(first_equal(numbers), dtype=np.intp)
+    tables = _Tables(names, labels, noun)
+    for rows, columns in _complete_blocks(numbers, np.unique(firsts)):
+        tables.fill(columns, numbers[np.ix_(rows, columns)], design.only(rows), logged[columns])
+    return tables.results(firsts, logged)
+
+
+@dataclass(frozen=True)
+class _Design:
+    """Each row's group, case and reader. Rows that share none have one each."""
+
+    groups: Ints
+    cases: Ints
+    readers: Ints
+
+    def only(self, rows: Bools) -> "_Design":
+        return _Design(self.groups[rows], renumber(self.cases[rows]), renumber(self.readers[rows]))
+
+    def layout(self, noun: str) -> Layout | None:
+        """The units that rows share, or None if the rows are independent."""
+        groups, nobody = renumber(self.groups), np.zeros_like(self.groups)
+        cases, readers = self.cases.max() + 1, self.readers.max() + 1
+        if cases < len(groups):
+            return Layout(
+                self.readers if readers < len(groups) else nobody, self.cases, groups, noun
+            )
+        if readers < len(groups) and (readers >= FEWEST_UNITS or self.between_readers):
+            return Layout(nobody, self.readers, groups, "reader")
+        return None
+
+    @property
+    def between_readers(self) -> bool:
+        """Whether readers have several rows, but each reader's are all of one group."""
+        held = len(np.unique(self.readers * MAX_GROUPS + self.groups))
+        return bool(held == self.readers.max() + 1 < len(self.groups))
+
+
+class _Tables:
+    """The two result tables, filled in for a block of columns at a time."""
+
+    def __init__(self, names: Array, labels: list[str], noun: str) -> None:
+        self.names, self.labels, self.noun = names, np.array(labels, dtype=object), noun
+        self.a, self.b = pairs(len(labels))
+        shape = (len(self.a), len(names))
+        self.tests: dict[str, Array] = {n: np.full(len(names), np.nan) for n in ANOVA_COLUMNS}
+        self.pairs: dict[str, Array] = {n: np.full(shape, np.nan) for n in SCHEFFE_COLUMNS}
+        self.tests["method"] = np.full(len(names), "not tested: fewer than two groups", object)
+        self.tests |= {n: np.zeros(len(names), int) for n in ("df1", "df2", "n", "n_units")}
+        self.pairs["method"] = np.full(shape, "not tested: a group has no values", object)
+        self.notes: list[str] = []
+
+    def fill(self, columns: Ints, raw: Floats, design: _Design, logged: Bools) -> None:
+        self.tests["n"][columns] = len(raw)
+        if len(np.unique(design.groups)) < 2:
+            return
+        self._classical(columns, raw, design.groups)
+        floors = log_floors(raw)
+        if (floored := logged & (raw < floors).any(axis=0) & raw.any(axis=0)).any():
+            self.notes.append(
+                f"In {_listed(self.names[columns[floored]])}, values at or near 0 were raised to "
+                "a millionth of the mean before taking logs."
+            )
+        scaled = on_log_scale(raw, floors, logged)
+        if layout := design.layout(self.noun):
+            self._by_units(columns, scaled, design, layout)
+        else:
+            self._by_rows(columns, scaled, design.groups)
+
+    def _classical(self, columns: Ints, raw: Floats, groups: Ints) -> None:
+        table = OneWay(raw, renumber(groups))
+        found = {"F": table.f, "df1": table.df1, "df2": table.df2, "p_classical": table.p}
+        for name, value in {**found, "eta_squared": table.eta_squared}.items():
+            self.tests[name][columns] = value
+        self._put(table.pooled(), groups, columns, "_classical")
+
+    def _by_units(self, columns: Ints, scaled: Floats, design: _Design, layout: Layout) -> None:
+        contrasts = compare_units(scaled, layout)
+        self._valid(contrasts, np.fmin.reduce(contrasts.p, axis=0), design.groups, columns)
+        units = design.readers if design.between_readers else layout.cases
+        self.tests["n_units"][columns] = units.max() + 1
+        if layout.shape[0] > 1 and any(
+            m.endswith(f"over {self.noun}s") for m in contrasts.method.flat
+        ):
+            self.notes.append(
+                "A comparison of a group that has fewer than three readers speaks of these "
+                "readers only. The column `method` of scheffe shows which."
+            )
+
+    def _by_rows(self, columns: Ints, scaled: Floats, groups: Ints) -> None:
+        too_few = "not tested: a group has fewer than three rows"
+        self.pairs["method"][:, columns] = self.tests["method"][columns] = too_few
+        rows = np.bincount(groups)[groups] >= FEWEST_UNITS
+        self.tests["n_units"][columns] = rows.sum()
+        if len(np.unique(groups[rows])) > 1:
+            self._valid(*compare_rows(scaled[rows], renumber(groups[rows])), groups[rows], columns)
+
+    def _valid(self, contrasts: Contrasts, overall_p: Floats, groups: Ints, columns: Ints) -> None:
+        place = self._put(contrasts, groups, columns, "")
+        self.pairs["df"][place], self.pairs["method"][place] = contrasts.df, contrasts.method
+        leading = np.nan_to_num(contrasts.p, nan=2).argmin(axis=0)
+        self.tests["method"][columns] = contrasts.method[leading, np.arange(len(columns))]
+        self.tests["p"][columns] = overall_p
+
+    def _put(
+        self, contrasts: Contrasts, groups: Ints, columns: Ints, suffix: str
+    ) -> tuple[Array, ...]:
+        present = np.bincount(groups, minlength=len(self.labels)) > 0
+        place: tuple[Array, ...] = np.ix_(present[self.a] & present[self.b], columns)
+        middle, half = contrasts.difference, contrasts.half_width
+        found = {"difference": middle, "low": middle - half, "high": middle + half}
+        for name, value in {**found, "p": contrasts.p}.items():
+            self.pairs[name + suffix][place] = value
+        return place
+
+    def results(self, firsts: Ints, logged: Bools) -> Results:
+        self.tests["p_adjusted"] = holm(self.tests["p"])
+        repeats = (firsts != np.arange(len(firsts))) & ~np.isnan(self.tests["eta_squared"][firsts])
+        tests = {name: column[firsts] for name, column in self.tests.items()}
+        tests |= {"value": self.names, "scale": np.where(logged[firsts], "log", "raw")}
+        tests["same_as"] = np.where(repeats, self.names[firsts], "")
+        scheffe = {name: column.T[firsts].ravel() for name, column in self.pairs.items()}
+        scheffe |= {name: np.repeat(tests[name], len(self.a)) for name in ("value", "scale")}
+        scheffe["a"], scheffe["b"] = np.tile(self.labels[[self.a, self.b]], len(firsts))
+        tables = {"anova": pd.DataFrame(tests), "scheffe": pd.DataFrame(scheffe)}
+        return Results(tables, notes=[*dict.fromkeys(self.notes), *_untested(tests, scheffe)])
+
+
+def holm(p: Floats) -> Floats:
+    """Holm's step-down adjustment over the p values that exist.
+
+    Not statsmodels' function, which collects garbage on each call: simulations make thousands.
+
+    >>> holm(np.array([0.04, np.nan, 0.01, 0.03]))
+    array([0.06,  nan, 0.03, 0.06])
+    """
+    order = np.argsort(p)[: np.isfinite(p).sum()]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
+    return np.asarray(np.minimum(adjusted, 1))
+
+
+def _numbered(units: pd.Series | None, rows: int) -> Ints:
+    return np.arange(rows) if units is None else number_labels(units)[0]
+
+
+def _check(names: Array, numbers: Floats, labels: list[str]) -> None:
+    if len(labels) > MAX_GROUPS:
+        raise InputError(
+            f"there are {len(labels):,} different groups, and the limit is {MAX_GROUPS}",
+            "Group by a column of classes, such as the outcome.",
+        )
+    if (comparisons := len(names) * len(pairs(len(labels))[0])) > MAX_COMPARISONS:
+        raise InputError(
+            f"that makes {comparisons:,} comparisons, and the limit is {MAX_COMPARISONS:,}",
+            "Test fewer columns at a time.",
+        )
+    if (huge := (np.abs(numbers) > 1e150).any(axis=0)).any():
+        raise InputError(f"{names[huge][0]!r} holds a value too large to square", "Rescale it.")
+
+
+def _logged(names: Array, numbers: Floats, scale: str) -> Bools:
+    if scale == "auto":
+        return energy_columns(list(names), numbers)
+    if scale == "log" and (negative := (numbers < 0).any(axis=0)).any():
+        raise InputError(
+            f"{names[negative][0]!r} holds {np.nanmin(numbers[:, negative][:, 0]):g}, and a "
+            "negative value has no log",
+            "Test it on the raw scale.",
+        )
+    return np.full(len(names), scale == "log")
+
+
+def _complete_blocks(numbers: Floats, columns: Ints) -> list[tuple[Bools, Ints]]:
+    """Rows and columns without a gap: columns that lack the same rows are tested together."""
+    known = ~np.isnan(numbers)
+    blocks = defaultdict(list)
+    for column in columns:
+        blocks[known[:, column].tobytes()].append(column)
+    return [(known[:, block[0]], np.array(block)) for block in blocks.values()]
+
+
+def _untested(tests: dict[str, Array], scheffe: dict[str, Array]) -> list[str]:
+    """For each reason, the columns that have no p, and the pairs of the others that have none."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for at in np.flatnonzero(np.isnan(tests["p"])):
+        names[tests["method"][at]].append(tests["value"][at])
+    tested = np.repeat(~np.isnan(tests["p"]), len(scheffe["p"]) // max(len(tests["p"]), 1))
+    for at in np.flatnonzero(tested & np.isnan(scheffe["p"])):
+        names[scheffe["method"][at]].append(f"{scheffe['a'][at]} against {scheffe['b'][at]}")
+    return [f"{why.capitalize()} ({_listed(np.array(names[why]))})." for why in names]
+
+
+def _listed(names: Array) -> str:
+    distinct = list(dict.fromkeys(map(str, names)))
+    more = len(distinct) - MOST_NAMES_TOLD
+    return ", ".join(distinct[:MOST_NAMES_TOLD]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,0 +1,196 @@
+"""Adaptive Resonance Theory networks with fast learning. Each category is a row of `templates`."""
+
+from functools import lru_cache
+
+import numpy as np
+from numba import njit
+from scipy.spatial.distance import cdist
+
+from mammogaze.core.arrays import Floats, Ints
+
+# ART2's usual constants: two feedback gains of the input field, then those of reset and template.
+A, B, C, D = 10.0, 10.0, 0.1, 0.9
+SETTLED = 1e-7
+MAX_SWEEPS = 100
+CHOICE_ALPHA = 0.001
+TRACKING_STEP = 1e-10
+SCORES_AT_ONCE = 500_000
+
+
+def art2(inputs: Floats, vigilance: float, *, theta: float = 0.0) -> Floats:
+    """Cluster non-negative rows in one pass, and give the learned weights z = u / (1 − d).
+
+    Carpenter and Grossberg 1987, Applied Optics 26:4919. Components of a normalised input below
+    `theta` count as noise.
+
+    >>> art2(np.array([[0.2, 0.7, 0.1, 0.5, 0.4]]), 0.9, theta=0.2).round(3)
+    array([[2.063, 7.22 , 0.   , 5.157, 4.126]])
+    """
+    rows = np.ascontiguousarray(inputs, dtype=np.float64)
+    templates = np.zeros(rows.shape[::-1])
+    work = np.zeros((3, rows.shape[1]))
+    count = _learn_art2(rows, _least_cosine(vigilance), theta, templates, work, np.zeros(len(rows)))
+    return templates[:, :count].T.copy()
+
+
+def art2_match(cosine: Floats) -> Floats:
+    """|r| = |u + c p| / (|u| + c |p|) with p = u + d z, for an input at this cosine to z.
+
+    It is taken as the category is chosen, before the template can pull u toward itself.
+
+    >>> art2_match(np.array([0, 0.5, 0.9, 0.99])).round(3)
+    array([0.746, 0.888, 0.979, 0.998])
+    """
+    pull = D / (1 - D)  # |d z| of a fully learned template
+    top = (1 + C) ** 2 + 2 * (1 + C) * C * pull * cosine + (C * pull) ** 2
+    match: Floats = np.sqrt(top) / (1 + C * np.sqrt(1 + 2 * pull * cosine + pull**2))
+    return match
+
+
+def art2_winners(inputs: Floats, templates: Floats) -> Ints:
+    """For each row, the category at the smallest angle, however poor its match."""
+    unit = (templates / np.linalg.norm(templates, axis=1, keepdims=True)).T
+    return np.concatenate([(part @ unit).argmax(axis=1) for part in _parts(inputs, templates)])
+
+
+def fuzzy_artmap(inputs: Floats, labels: Ints, vigilance: float) -> tuple[Floats, Ints]:
+    """Learn complement-coded rows in one pass: the templates, and each row's category.
+
+    Carpenter et al. 1992, IEEE Trans Neural Netw 3:698. A category of the wrong label raises the
+    vigilance just past its match. With one label for all rows this is Fuzzy ART.
+    """
+    rows = np.ascontiguousarray(inputs, dtype=np.float64)
+    templates = np.zeros(rows.shape[::-1])
+    members, owners = np.zeros((2, len(rows)), np.int64)
+    work = np.zeros((2, len(rows)))
+    count = _learn_artmap(
+        rows, labels.astype(np.int64), vigilance, templates, members, owners, work
+    )
+    return templates[:, :count].T.copy(), members
+
+
+def fuzzy_winners(inputs: Floats, templates: Floats) -> Ints:
+    """For each row, the category with the highest choice |I ∧ w| / (α + |w|)."""
+    sizes = templates.sum(axis=1)
+
+    def winners(part: Floats) -> Ints:
+        # min(a, b) = (a + b − |a − b|) / 2
+        overlaps = (part.sum(axis=1)[:, None] + sizes - cdist(part, templates, "cityblock")) / 2
+        best: Ints = (overlaps / (CHOICE_ALPHA + sizes)).argmax(axis=1)
+        return best
+
+    return np.concatenate([winners(part) for part in _parts(inputs, templates)])
+
+
+def _parts(inputs: Floats, templates: Floats) -> list[Floats]:
+    return np.array_split(inputs, 1 + len(inputs) * len(templates) // SCORES_AT_ONCE)
+
+
+@lru_cache
+def _least_cosine(vigilance: float) -> float:
+    """The match rises with the cosine, so the best category passes the reset test or none does."""
+    cosines = 1 - np.linspace(1, 0, 4001) ** 2
+    return float(np.interp(vigilance, art2_match(cosines), cosines))
+
+
+# The kernels are plain loops over arrays made outside, which keeps their compilation short.
+# They hold `templates` as (components, categories), so that the loop over categories vectorises.
+
+
+@njit(cache=True)
+def _learn_art2(
+    inputs: Floats, least_cosine: float, theta: float, templates: Floats, work: Floats, dots: Floats
+) -> int:
+    width, count = inputs.shape[1], 0
+    for row in range(len(inputs)):
+        for i in range(width):
+            work[0, i] = 0.0
+        _settle(inputs, row, templates, count, theta, work)  # a free category's weights are 0
+        free = 0.0
+        for j in range(count):
+            dots[j] = 0.0
+        for i in range(width):
+            u = work[0, i]
+            free += u * 0.5 / width**0.5  # its bottom-up weights start at half their bound
+            for j in range(count):
+                dots[j] += u * templates[i, j]
+        winner, best = count, -1.0
+        for j in range(count):
+            if dots[j] > best:
+                winner, best = j, dots[j]
+        if best * (1 - D) < least_cosine or best * (1 - D) < free or winner == count:
+            winner = count
+            count += 1
+        else:
+            _settle(inputs, row, templates, winner, theta, work)
+        for i in range(width):
+            templates[i, winner] = work[0, i] / (1 - D)
+    return count
+
+
+@njit(cache=True)
+def _settle(
+    inputs: Floats, row: int, templates: Floats, active: int, theta: float, work: Floats
+) -> None:
+    """Iterate the input field, until its layer u (the first row of `work`) stops changing."""
+    width = inputs.shape[1]
+    for _ in range(MAX_SWEEPS):
+        w_norm = p_norm = v_norm = 1e-300
+        for i in range(width):
+            work[1, i] = w = inputs[row, i] + A * work[0, i]
+            work[2, i] = p = work[0, i] + D * templates[i, active]
+            w_norm += w * w
+            p_norm += p * p
+        w_norm, p_norm = w_norm**0.5, p_norm**0.5
+        for i in range(width):
+            x, q = work[1, i] / w_norm, work[2, i] / p_norm
+            work[1, i] = v = x * (x >= theta) + B * q * (q >= theta)
+            v_norm += v * v
+        v_norm, change = v_norm**0.5, 0.0
+        for i in range(width):
+            u = work[1, i] / v_norm
+            change += (u - work[0, i]) ** 2.0
+            work[0, i] = u
+        if change < SETTLED * SETTLED:
+            return
+
+
+@njit(cache=True)
+def _learn_artmap(
+    inputs: Floats,
+    labels: Ints,
+    baseline: float,
+    templates: Floats,
+    members: Ints,
+    owners: Ints,
+    work: Floats,
+) -> int:
+    width, count = inputs.shape[1], 0
+    overlaps, sizes = work[0], work[1]
+    for row in range(len(inputs)):
+        total = 0.0
+        for j in range(count):
+            overlaps[j] = 0.0
+        for i in range(width):
+            value = inputs[row, i]
+            total += value
+            for j in range(count):
+                overlaps[j] += value if value < templates[i, j] else templates[i, j]
+        vigilance = baseline
+        while True:
+            winner, best = count, -1.0
+            for j in range(count):
+                choice = overlaps[j] / (CHOICE_ALPHA + sizes[j])
+                if choice > best and overlaps[j] / total >= vigilance:
+                    winner, best = j, choice
+            if winner == count or owners[winner] == labels[row]:
+                break
+            vigilance = overlaps[winner] / total + TRACKING_STEP
+        sizes[winner] = 0.0
+        for i in range(width):
+            if winner == count or inputs[row, i] < templates[i, winner]:
+                templates[i, winner] = inputs[row, i]
+            sizes[winner] += templates[i, winner]
+        members[row], owners[winner] = winner, labels[row]
+        count += winner == count
+    return count

@@ -1,0 +1,107 @@
+"""Scores for computer-assisted perception, and how well they rank held-out regions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.arrays import Bools, Floats, Ints
+from mammogaze.stats.art_accuracy import held_out_interval
+from mammogaze.stats.art_classifier import Examples
+from mammogaze.stats.columns import OUTCOMES, renumber
+from mammogaze.stats.scheffe import FEWEST_UNITS
+
+THRESHOLDS = np.arange(1, 10) / 10
+
+
+class Score(NamedTuple):
+    """The share of the `high` outcomes in a category, among these and the `low` ones."""
+
+    high: tuple[str, ...]
+    low: tuple[str, ...]
+
+
+SCORES = {
+    "error": Score(("FP", "FN"), ("TP", "TN")),
+    "miss": Score(("FN",), ("TP",)),
+    "false_alarm": Score(("FP",), ("TN",)),
+    "lesion": Score(("TP", "FN"), ("FP",)),
+}
+
+
+def scores_of(shares: Floats, labels: Sequence[str]) -> dict[str, Floats]:
+    """Each score that these labels allow, from the rows' shares of each label.
+
+    >>> scores_of(np.array([[0.3, 0.1, 0.6]]), ["TP", "FP", "TN"])["lesion"]
+    array([0.75])
+    """
+    found = {}
+    for name, score in SCORES.items() if set(labels) <= {*OUTCOMES} else ():
+        high, low = (np.isin(labels, side) for side in score)
+        if high.any() and low.any():
+            part, whole = shares[:, high].sum(axis=1), shares[:, high | low].sum(axis=1)
+            # Rounded, so that categories of equal make-up tie.
+            found[name] = np.divide(part, whole, np.full(len(part), 0.5), where=whole > 0).round(12)
+    return found
+
+
+def score_tables(
+    examples: Examples, shares: dict[str, Floats], folds: Ints
+) -> dict[str, pd.DataFrame]:
+    """art_scores and art_screening, from held-out shares for a "named" or for "any" reader."""
+    outcomes = np.array(examples.label_names)[examples.labels]
+    areas, screening = [], []
+    for reader, each in shares.items():
+        for name, values in scores_of(each, examples.label_names).items():
+            high, low = (np.isin(outcomes, side) for side in SCORES[name])
+            rows = high | low
+            area = held_out_auc(values[rows], high[rows], examples.patients[rows], folds[rows])
+            counts = {"n_high": int(high.sum()), "n_low": int(low.sum())}
+            areas.append({"score": name, "reader": reader} | area | counts)
+            if name == "lesion":
+                screening.append(_screening(values[high], values[low], reader))
+    tables = {"art_scores": pd.DataFrame(areas)} if areas else {}
+    return tables | (
+        {"art_screening": pd.concat(screening, ignore_index=True)} if screening else {}
+    )
+
+
+def held_out_auc(scores: Floats, high: Bools, patients: Ints, folds: Ints) -> dict[str, float]:
+    """The share of (high, low) pairs that are in the right order, ties counting a half.
+
+    Only rows of one fold are paired, because each fold's model has a scale of its own. The
+    interval is a jackknife over patients. A class in fewer than three of them gives NaN.
+    """
+    patients = renumber(patients)
+    in_fold, in_patient = (_pairs_of_each(scores, high, groups) for groups in (folds, patients))
+    # A pair within one patient stands in that patient's sum twice.
+    own = np.array([np.bincount(patients, each) for each in in_fold - in_patient / 2])
+    wins, total = in_fold[:, high].sum(axis=1)
+    fewest = min(len(np.unique(patients[side & (in_fold[1] > 0)])) for side in (high, ~high))
+    if fewest < FEWEST_UNITS:
+        return dict.fromkeys(("auc", "low", "high"), np.nan)
+    auc, rarer = wins / total, min(high.sum(), (~high).sum())
+    shrunk = (auc * rarer + 2) / (rarer + 4)
+    least_variance = shrunk * (1 - shrunk) / (rarer + 4) / 3  # of a mean of uniform ranks, at 0.5
+    without_each = (wins - own[0]) / (total - own[1])
+    return {"auc": auc} | held_out_interval(auc, without_each, least_variance, fewest)
+
+
+def _pairs_of_each(scores: Floats, high: Bools, groups: Ints) -> Floats:
+    """For each row, its pairs within its group: those in the right order, and all."""
+    everyone, own_class = (pd.Series(scores).groupby(by) for by in (groups, [groups, high]))
+    below = (everyone.rank() - own_class.rank()).to_numpy()
+    others = (everyone.transform("size") - own_class.transform("size")).to_numpy()
+    return np.array([np.where(high, below, others - below), others])
+
+
+def _screening(lesions: Floats, false_places: Floats, reader: str) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "reader": reader,
+            "threshold": THRESHOLDS,
+            "lesions_kept": (lesions[:, None] >= THRESHOLDS).mean(axis=0),
+            "false_removed": (false_places[:, None] < THRESHOLDS).mean(axis=0),
+        }
+    )
