@@ -29,8 +29,8 @@ def unwritable(responses: Responses) -> str:
     )
 
 
-def workbook_files(responses: Responses) -> dict[str, bytes]:
-    """The sheets TP, FP and Truth, and in Names what each identifier stands for."""
+def jafroc_files(responses: Responses) -> dict[str, bytes]:
+    """The sheets TP, FP and Truth, and a fourth that says what each identifier stands for."""
     readings = _rated(responses)
     if not readings["truth"].any() or unwritable(responses):
         return {}
@@ -42,11 +42,12 @@ def workbook_files(responses: Responses) -> dict[str, bytes]:
     found = lesions[lesions["rating"] > UNMARKED].rename(columns={"rating": "TP_Rating"})
     false_marks = false_marks.join(keys, on="reading").rename(columns={"rating": "FP_Rating"})
     names = [(_IDS[name], to, given) for name in ids for given, to in ids[name].items()]
+    # RJafroc needs a reading's marks together, and further sheets to sort after "Truth".
     sheets = {
-        "TP": found[[*keys, "LesionID", "TP_Rating"]],
-        "FP": false_marks[[*keys, "FP_Rating"]],
+        "TP": found[[*keys, "LesionID", "TP_Rating"]].sort_values([*keys, "LesionID"]),
+        "FP": false_marks[[*keys, "FP_Rating"]].sort_values([*keys, "FP_Rating"]),
         "Truth": _truth(keys, lesions, "ROC" if responses.lesions is None else "FROC"),
-        "Names": pd.DataFrame(names, columns=["Column", "ID", "Name"]),
+        "Who is who": pd.DataFrame(names, columns=["Column", "ID", "Name"]),
     }
     write_workbook(sheets, file := io.BytesIO())  # type: ignore[arg-type]
     return {WORKBOOK: file.getvalue()}

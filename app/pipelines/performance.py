@@ -7,9 +7,14 @@ import pandas as pd
 from statsmodels.stats.multitest import multipletests
 
 from mammogaze.core.results import Results
-from mammogaze.pipelines.jafroc import unwritable, workbook_files
+from mammogaze.pipelines.jafroc import jafroc_files, unwritable
 from mammogaze.pipelines.responses import cancers, study_responses
-from mammogaze.pipelines.search_tables import measure_tables, miss_counts, survival_tables
+from mammogaze.pipelines.search_tables import (
+    measure_tables,
+    miss_counts,
+    survival_tables,
+    without_lost_gaze,
+)
 from mammogaze.report.wording import count
 from mammogaze.stats.accuracy import analyse_accuracy
 from mammogaze.stats.comparisons import Factor, compare_accuracy, names_of
@@ -31,10 +36,11 @@ def analyse_readers(
     if readings.empty:
         return Results()
     compared, notes = _usable_factors([readings, lesions], factors)
+    readings, lesions, blind = without_lost_gaze(readings, lesions)
     parts = measure_tables(readings, lesions, compared, limit_ms=settings.first_hit_limit_ms)
     parts |= {"misses": [miss_counts(lesions, compared)]}
     parts |= survival_tables(tables, lesions, compared)
-    results = Results(_joined(parts, settings), notes=notes)
+    results = Results(_joined(parts, settings), notes=notes + blind)
     responses, notes = study_responses(tables)
     responses = with_recalls(responses, settings.recall_rating)
     merits, lacking = _available_merits(responses)
@@ -46,9 +52,9 @@ def analyse_readers(
     return results
 
 
-def jafroc_files(tables: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
+def workbook_files(results: Results) -> dict[str, bytes]:
     """A study's ratings as a JAFROC workbook, by file name; nothing if they do not fit one."""
-    return {} if tables["readings"].empty else workbook_files(study_responses(tables)[0])
+    return jafroc_files(study_responses(results.tables)[0]) if "mrmc" in results.tables else {}
 
 
 def analyse_responses(

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from mammogaze.core.cells import column_key
 from mammogaze.core.errors import InputError, Problems
 from mammogaze.core.schema import key_of
 from mammogaze.core.tables import Table
 from mammogaze.pipelines.feature_table import read_truth
 from mammogaze.report.wording import count
-from mammogaze.stats.levels import known
 from mammogaze.stats.merit import UNMARKED, Responses, highest_ratings
 
 RATING_COLUMNS = {
@@ -24,6 +24,8 @@ RATING_COLUMNS = {
 }
 _OPTIONAL = ("condition", "session", "patient")
 MOST_PROBLEMS = 20
+MAX_CELLS = 1000
+MAX_READINGS = 5_000_000
 
 
 def cancers(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -71,31 +73,55 @@ def _located(
 
 
 def table_responses(
-    table: Table, *, positive: str | None = None, factors: Sequence[str] = ()
-) -> tuple[Responses, list[str]]:
-    """One rating for each reading. `factors` are further columns to keep."""
+    table: Table, *, positive: str | None = None, by: Sequence[str] = ()
+) -> tuple[Responses, list[str], list[str]]:
+    """One rating for each reading; the factors to compare, `group` and those in `by`; and notes."""
     columns = _rating_columns(table)
+    further = ["group"] * bool(table.find("group")) + list(by)
+    roles = {column: role for role, column in columns.items()}
+    factors = {roles.get(it) or column_key(it): it for it in map(table.column, further)}
+    if fixed := {"reader", "case", "patient", "truth", "rating", "recall"} & set(factors):
+        remedy = "Name a property of the readers, the cases or the readings."
+        raise InputError(f"accuracy cannot be compared by {min(fixed)}", remedy)
+    readings, notes = _read_columns(table, factors | columns, positive)
+    _check_readings(readings, table)
+    told = {role: it for role, it in columns.items() if column_key(it) != role or role == "patient"}
+    notes += [f"The column {column!r} is taken as the {role}." for role, column in told.items()]
+    return Responses(_completed(readings)), list(factors), notes
+
+
+def require_size(*, readings: int, cells: int = 1) -> None:
+    """Refuse a design whose jackknife would not fit in memory."""
+    for found, limit, noun in (
+        (cells, MAX_CELLS, "pairs of reader and condition"),
+        (readings, MAX_READINGS, "combinations of reader, condition and case"),
+    ):
+        if found > limit:
+            remedy = "Check the columns of identifiers, or analyse a part."
+            raise InputError(f"there are {found:,} {noun}, and the limit is {limit:,}", remedy)
+
+
+def _read_columns(
+    table: Table, columns: Mapping[str, str], positive: str | None
+) -> tuple[pd.DataFrame, list[str]]:
     problems, values = Problems(), {}
     notes: list[str] = []
-    for role, column in columns.items():
+    for name, column in columns.items():
         with problems.catching():
-            if role == "truth":
-                values[role], notes = _truth(table, column, positive)
+            if name == "truth":
+                values[name], notes = _truth(table, column, positive)
+            elif name == "rating":
+                values[name] = table.numbers(column)
+            elif name in (*RATING_COLUMNS, "group"):
+                values[name] = table.labels(column)
+            elif table.is_numeric(column):
+                values[name] = table.numbers(column, missing_ok=True)
             else:
-                values[role] = (table.numbers if role == "rating" else table.labels)(column)
-    for name in factors:
-        with problems.catching():
-            values.setdefault(name, _factor(table, name))
+                values[name] = table.text(column)
     with problems.catching():
         values |= {"recall": table.flags("recall")} if table.find("recall") else {}
     problems.raise_any()
-    readings = pd.DataFrame(values)
-    _check_readings(readings, table)
-    renamed = [
-        (role, it) for role, it in columns.items() if it.lower() != role or role == "patient"
-    ]
-    notes += [f"The column {column!r} is taken as the {role}." for role, column in renamed]
-    return Responses(_completed(readings)), notes
+    return pd.DataFrame(values), notes
 
 
 def _rating_columns(table: Table) -> dict[str, str]:
@@ -120,14 +146,6 @@ def _truth(table: Table, column: str, positive: str | None) -> tuple[pd.Series, 
         return table.flags(column), []
     truth, note = read_truth(table, column, positive)
     return truth, [note]
-
-
-def _factor(table: Table, name: str) -> pd.Series:
-    if name != "group" and table.is_numeric(name):
-        return table.numbers(name, missing_ok=True)
-    return (
-        table.labels(name) if known(table.text(name).to_frame(), [name]).all() else table.text(name)
-    )
 
 
 def _check_readings(readings: pd.DataFrame, table: Table) -> None:

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mammogaze.core.arrays import Bools, Floats
+from mammogaze.core.schema import key_of
+from mammogaze.report.wording import count
 from mammogaze.stats.comparisons import (
     Factor,
     censored_times,
@@ -55,6 +57,23 @@ MEASURES = {
     "saccade_deg": Measure("saccade length", "reading", "plain"),
 }
 _GAZE_ON_LESION = ("first_hit_ms", "dwell_ms", "visits")
+
+
+def without_lost_gaze(
+    readings: pd.DataFrame, lesions: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """Blank what a reading without any fixation cannot tell: its lesions were not "never hit"."""
+    lost = readings["fixations"] == 0 if "fixations" in readings else pd.Series(False)
+    if not lost.any():
+        return readings, lesions, []
+    gaze = [name for name in MEASURES if name in readings and name != "duration_ms"]
+    readings = readings.assign(**{name: readings[name].mask(lost) for name in gaze})
+    if len(lesions):
+        keys = [pd.MultiIndex.from_frame(it[key_of(readings)]) for it in (lesions, readings[lost])]
+        gaze = [name for name in (*_GAZE_ON_LESION, "duration_ms") if name in lesions]
+        lesions = lesions.assign(**{it: lesions[it].mask(keys[0].isin(keys[1])) for it in gaze})
+    note = f"The measures of gaze leave out {count(lost.sum(), 'reading')} without any fixation."
+    return readings, lesions, [note]
 
 
 def measure_tables(

@@ -1,0 +1,232 @@
+"""Studies of readers at the level of measures and ratings, with a known effect (0 is the null).
+
+Every value is a sum of normal parts: reader, case, reader × case, and each of those × level.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from mammogaze.core.arrays import Floats
+from mammogaze.stats.accuracy import analyse_accuracy
+from mammogaze.stats.comparisons import Factor, compare, compare_accuracy, summarise
+from mammogaze.stats.contrasts import Scale
+from mammogaze.stats.merit import Merit, Responses
+
+LEVELS = np.array(["a", "b"], dtype=object)
+SCALES: dict[str, Scale] = {
+    "normal": "plain",
+    "skewed": "log",
+    "binary": "share",
+    "first_hit_ms": "censored",
+}
+MERITS: list[Merit] = ["auc", "sensitivity"]
+MEDIAN_HIT_MS = 1500
+SEPARATION = 1.2
+RECALL_FROM = 0.4
+
+
+class Check(NamedTuple):
+    """One test or interval in one study. `covered` is 1 or 0. Either is NaN if none was given."""
+
+    name: str
+    p: float
+    covered: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    """Who reads what, and the SDs of the parts. The column `level` is the factor to test.
+
+    between: "conditions" (all read all, twice), "readers" (two groups of `readers` each),
+        "cases" (two kinds of `cases` each) or "readings" (a coin for each reading).
+    b_spread: the SD of the `normal` and `skewed` measures in level b, over that in level a.
+    missing: the share of readings that are lost at random.
+    """
+
+    between: Literal["conditions", "readers", "cases", "readings"] = "conditions"
+    readers: int = 4
+    cases: int = 10
+    cases_per_patient: int = 1
+    reader_sd: float = 0.4
+    case_sd: float = 0.6
+    reader_by_level_sd: float = 0.2
+    case_by_level_sd: float = 0.3
+    noise_sd: float = 0.6
+    b_spread: float = 1.0
+    missing: float = 0.0
+
+    @property
+    def sd(self) -> float:
+        """Of one value in level a."""
+        level_parts = self.reader_by_level_sd, self.case_by_level_sd
+        return float(np.linalg.norm([self.reader_sd, self.case_sd, *level_parts, self.noise_sd]))
+
+
+def simulate_measures(
+    design: Design, rng: np.random.Generator, effect: float = 0.0
+) -> pd.DataFrame:
+    """Readings whose level a lies `effect` SDs above level b; `true_effects` says what that means.
+
+    normal: SD 1 in level a. skewed: its exponential. binary: true in 70% of level b.
+    first_hit_ms: log-normal, and NaN past `duration_ms`, which is a third shorter in level b.
+    """
+    table = _layout(design, rng)
+    in_a = (table["level"] == "a").to_numpy()
+    standard = _parts(design, table, rng) / design.sd
+    normal = standard * np.where(in_a, 1, design.b_spread) + effect * in_a
+    duration_ms = np.where(in_a, 6000, 4000) * np.exp(rng.normal(0, 0.6, len(table)))
+    hit_ms = MEDIAN_HIT_MS * np.exp(standard + effect * in_a)
+    return table.assign(
+        normal=normal,
+        skewed=np.exp(normal),
+        binary=standard + effect * in_a + ndtri(0.7) > 0,
+        first_hit_ms=np.where(hit_ms <= duration_ms, hit_ms, np.nan),
+        duration_ms=duration_ms,
+    )
+
+
+def simulate_ratings(design: Design, rng: np.random.Generator, effect: float = 0.0) -> pd.DataFrame:
+    """Ratings after Roe and Metz, with `condition` = `level`; every other patient is diseased.
+
+    Diseased cases lie 1.2 SDs above normal ones in level b, and `effect` more in level a.
+    """
+    table = _layout(design, rng)
+    truth = table["patient"].to_numpy() % 2
+    parts = np.where(truth, _parts(design, table, rng), _parts(design, table, rng)) / design.sd
+    rating = parts + truth * (SEPARATION + effect * (table["level"] == "a").to_numpy())
+    return table.assign(
+        condition=table["level"], truth=truth, rating=rating, recall=rating > RECALL_FROM
+    )
+
+
+def check_study(
+    design: Design, rng: np.random.Generator, *, by: Factor = "level", effect: float = 0.0
+) -> list[Check]:
+    """Simulate one study, and put it through each comparison and interval that `run` gives.
+
+    `by` is "level", or a factor without any effect: "years" (of the readers), "size" (of the
+    cases), or ("level", "group") for the interaction with two halves of the readers.
+    """
+    measures, ratings = (
+        simulate_measures(design, rng, effect),
+        simulate_ratings(design, rng, effect),
+    )
+    truths, checks = true_effects(effect if by == "level" else 0.0), []
+    for name, scale in SCALES.items():
+        row = compare(measures, name, by=by, scale=scale).iloc[0]
+        checks.append(_check(name, row, truths[name]))
+        if name == "normal" and by == "level":
+            d = truths[name] / ((1 + design.b_spread**2) / 2) ** 0.5
+            checks.append(_check("Cohen's d", {"low": row["d_low"], "high": row["d_high"]}, d))
+        if by == "level":
+            row = summarise(measures, name, by=by, scale=scale).iloc[-1]
+            checks.append(_check(f"mean of {name}", row, _mean_in_b(name, row["limit_ms"])))
+    if by == "level":
+        checks += _multi_reader_checks(ratings, truths)
+    if design.between != "conditions":
+        ratings["condition"] = ""
+    if design.between != "conditions" or by != "level":
+        checks += _accuracy_checks(ratings, by, truths)
+    return checks
+
+
+def true_effects(effect: float) -> dict[str, float]:
+    """What an interval should cover. That of `first_hit_ms` is known only under the null."""
+    return {
+        "normal": effect,
+        "skewed": float(np.exp(effect)),
+        "binary": float(ndtr(ndtri(0.7) + effect) - 0.7),
+        "first_hit_ms": np.nan if effect else 1.0,
+        "auc": float(ndtr((SEPARATION + effect) / 2**0.5) - _mean_in_b("auc")),
+        "sensitivity": float(ndtr(SEPARATION + effect - RECALL_FROM) - _mean_in_b("sensitivity")),
+    }
+
+
+def _multi_reader_checks(ratings: pd.DataFrame, truths: dict[str, float]) -> Iterator[Check]:
+    """With the levels as conditions, so that readers or cases may be nested in them."""
+    tables = analyse_accuracy(Responses(ratings), MERITS).tables
+    for merit in MERITS:
+        test, mean = (
+            _last(tables[name], merit) for name in ("mrmc_differences", "mrmc_conditions")
+        )
+        yield _check(f"multi-reader test of {merit}", test, truths[merit])
+        yield _check(f"a condition's {merit}", mean, _mean_in_b(merit))
+
+
+def _accuracy_checks(
+    ratings: pd.DataFrame, by: Factor, truths: dict[str, float]
+) -> Iterator[Check]:
+    for merit in MERITS:
+        means, effects = compare_accuracy(Responses(ratings), merit, by=by)
+        yield _check(merit, _last(effects, merit), truths[merit])
+        if by == "level":
+            yield _check(f"mean of {merit}", _last(means, merit), _mean_in_b(merit))
+
+
+def _last(table: pd.DataFrame, name: str) -> Mapping[str, Any]:
+    """The last row about this measure or figure of merit, which the first column names."""
+    return next(
+        (row for row in table.to_dict("records")[::-1] if row[table.columns[0]] == name), {}
+    )
+
+
+def _check(name: str, row: Mapping[str, Any], truth: float) -> Check:
+    low, high = row.get("low", np.nan), row.get("high", np.nan)
+    covered = np.nan if np.isnan(low + high + truth) else float(low <= truth <= high)
+    return Check(name, row.get("p", np.nan), covered)
+
+
+def _mean_in_b(name: str, limit_ms: float = np.nan) -> float:
+    # The mean of min(Z, z) for a standard normal Z is z Φ(−z) − φ(z).
+    z = np.log(limit_ms / MEDIAN_HIT_MS)
+    means = {
+        "normal": 0.0,
+        "skewed": 1.0,
+        "binary": 0.7,
+        "first_hit_ms": MEDIAN_HIT_MS
+        * np.exp(z * ndtr(-z) - np.exp(-(z**2) / 2) / (2 * np.pi) ** 0.5),
+        "auc": ndtr(SEPARATION / 2**0.5),
+        "sensitivity": ndtr(SEPARATION - RECALL_FROM),
+    }
+    return float(means[name])
+
+
+def _layout(design: Design, rng: np.random.Generator) -> pd.DataFrame:
+    doubled = [1 + (design.between == it) for it in ("readers", "cases", "conditions")]
+    shape = design.readers * doubled[0], design.cases * doubled[1], doubled[2]
+    reader, case, condition = np.indices(shape).reshape(3, -1)
+    level = {
+        "conditions": condition,
+        "readers": reader // design.readers,
+        "cases": case // design.cases,
+        "readings": rng.integers(2, size=len(reader)),
+    }[design.between]
+    patient = case // design.cases_per_patient
+    columns = {"reader": reader, "case": case, "patient": patient, "level": LEVELS[level]}
+    columns |= {
+        "group": LEVELS[reader % 2],
+        "years": rng.uniform(1, 30, shape[0])[reader],
+        "size": rng.lognormal(2.7, 0.4, shape[1])[case],
+    }
+    kept = rng.random(len(reader)) >= design.missing
+    return pd.DataFrame({name: values[kept] for name, values in columns.items()})
+
+
+def _parts(design: Design, table: pd.DataFrame, rng: np.random.Generator) -> Floats:
+    """A patient's cases share the case parts, and half of the noise outlasts a change of level."""
+    reader, patient = table["reader"].to_numpy(), table["patient"].to_numpy()
+    level = (table["level"] == "b").to_numpy(int)
+    readers, patients = reader.max() + 1, patient.max() + 1
+    return np.asarray(
+        rng.normal(0, design.reader_sd, readers)[reader]
+        + rng.normal(0, design.case_sd, patients)[patient]
+        + rng.normal(0, design.reader_by_level_sd, (readers, 2))[reader, level]
+        + rng.normal(0, design.case_by_level_sd, (patients, 2))[patient, level]
+        + rng.normal(0, design.noise_sd / 2**0.5, (readers, patients))[reader, patient]
+        + rng.normal(0, design.noise_sd / 2**0.5, len(table))
+    )
