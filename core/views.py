@@ -1,0 +1,63 @@
+"""One view of a case: its image, its lesions and its tissue."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from mammogaze.core.arrays import Bools, Floats, Pair
+from mammogaze.core.breast import breast_mask
+from mammogaze.core.geometry import Placement
+from mammogaze.core.images import Image, ImageInfo, ImageSettings, read_image, read_mask
+from mammogaze.core.lesions import Lesion
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class View:
+    """What is known without decoding the image, so that it is cheap to send to a worker.
+
+    pixel_mm: along x and y, or None where neither the table nor the header gives it.
+    placement: where it stood on the screen, if the images table says.
+    tissue: a mask's file, "breast" to find the breast, or "none" for the whole image.
+    row: its row in the images table.
+    """
+
+    case: str
+    view: str
+    patient: str
+    file: Path
+    info: ImageInfo
+    pixel_mm: Pair | None
+    placement: Placement | None = None
+    lesions: tuple[Lesion, ...] = ()
+    tissue: Path | Literal["breast", "none"] = "breast"
+    image_settings: ImageSettings
+    row: int | None = None
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.info.columns, self.info.rows
+
+    @property
+    def aspect(self) -> float:
+        """Width over height, as the eye should see it."""
+        across, down = self.pixel_mm or (1, 1)
+        return self.info.columns * across / (self.info.rows * down)
+
+    def holds(self, x: Floats, y: Floats) -> Bools:
+        """Whether each place lies in the image. Its far edge counts, as many tools write it."""
+        return (x >= -0.5) & (x <= self.info.columns) & (y >= -0.5) & (y <= self.info.rows)
+
+    def read(self) -> Image:
+        return read_image(self.file, self.image_settings)
+
+    def tissue_in(self, pixels: Floats) -> Bools:
+        if isinstance(self.tissue, Path):
+            return read_mask(self.tissue)
+        return breast_mask(pixels) if self.tissue == "breast" else np.ones(pixels.shape, bool)
+
+    def load(self) -> tuple[Floats, Bools]:
+        """Grey values from 0 to 255, and where the tissue is."""
+        pixels = self.read().pixels
+        return pixels, self.tissue_in(pixels)
