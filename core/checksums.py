@@ -1,6 +1,8 @@
-"""SHA-256 of files and folders."""
+"""SHA-256 of files, folders and our own code."""
 
 import hashlib
+from functools import cache
+from importlib import resources
 from pathlib import Path
 
 
@@ -13,3 +15,13 @@ def files_under(folder: Path) -> dict[str, Path]:
     """Every file below a folder, by its relative name with forward slashes."""
     files = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return {path.relative_to(folder).as_posix(): path for path in files}
+
+
+@cache
+def code_checksum() -> str:
+    """Of the installed source, which can change under one version number."""
+    digest = hashlib.sha256()
+    for package in ("core", "perception", "texture", "stats", "simulators", "study", "pipelines"):
+        for path in sorted(Path(str(resources.files(f"mammogaze.{package}"))).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()

@@ -3,7 +3,6 @@
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mammogaze.core.arrays import Array
+from mammogaze.core.checksums import code_checksum
 from mammogaze.core.errors import InputError
 
 Task = TypeVar("Task")
@@ -61,7 +61,7 @@ class Runner:
         if self.checkpoints is None:
             return []
         self.checkpoints.mkdir(parents=True, exist_ok=True)
-        job = joblib.hash((function, version("mammogaze")))
+        job = joblib.hash((function, code_checksum()))
         return [self.checkpoints / f"{joblib.hash((job, task))}.npz" for task in tasks]
 
     def _counted(

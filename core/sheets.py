@@ -73,8 +73,9 @@ def _workbook(path: Path) -> Iterator[Any]:
             fault = f"the workbook unpacks to more than {MAX_WORKBOOK_BYTES // 2**20:,} MiB"
             raise InputError(fault, "Save the table as CSV.", file=path)
         with path.open("rb") as file:
-            with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
-                book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            # It warns of styles and extensions, which we do not read, also while it gives rows.
+            warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             with closing(book):
                 yield book
     except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, EOFError):

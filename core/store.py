@@ -28,6 +28,10 @@ _PORTABLE_NAME = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d|row)$)[A-Za-z][
 _ZARR: dict[str, Any] = {"consolidated": False, "zarr_format": 3}
 
 
+class NewerStoreError(InputError):
+    """A store that a later release wrote, and that must be left as it is."""
+
+
 class StoreWriter:
     """Writes a new store. Arrays too large for memory are appended before it is finished."""
 
@@ -102,7 +106,7 @@ def _root_attributes(path: Path) -> dict[str, Any]:
             "Name a folder of results, restore it from a copy, or run the study again.",
             file=path,
         ) from None
-    raise InputError(
+    raise NewerStoreError(
         f"the store has format version {version}, from a newer mammogaze; this one reads up to "
         f"version {FORMAT_VERSION}",
         "Upgrade mammogaze, or use another folder.",

@@ -157,9 +157,6 @@ def _layout(
     if not widths:
         return None
     body_width = statistics.median_low(list(widths.values())[len(widths) // 2 :])
-    if body_width > MAX_COLUMNS:
-        fault = f"the table has {body_width:,} columns, and the limit is {MAX_COLUMNS:,}"
-        raise InputError(fault, "Remove the columns that the analysis does not need.")
     matches = {at: _matches(head[at], wanted) for at in widths}
     header_at = max(widths, key=lambda at: (matches[at], widths[at] >= body_width))
     return _Layout(source, delimiter, head, header_at, matches[header_at])
@@ -213,6 +210,9 @@ def _sheet(path: Path, name: str | None, wanted: set[str]) -> _Layout:
 
 def _positions(layout: _Layout) -> dict[str, int]:
     """Each column's place. One that holds values but has no name is called "unnamed N"."""
+    if (width := _width(layout.header)) > MAX_COLUMNS:
+        fault = f"the table has {width:,} columns, and the limit is {MAX_COLUMNS:,}"
+        raise InputError(fault, "Remove the columns that the analysis does not need.")
     names = [clean(cell) for cell in layout.header]
     body = layout.head[layout.header_at + 1 :]
     positions: dict[str, int] = {}

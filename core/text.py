@@ -1,5 +1,6 @@
 """Bytes to text."""
 
+import math
 from pathlib import Path
 
 import charset_normalizer
@@ -7,12 +8,12 @@ import charset_normalizer
 from mammogaze.core.errors import InputError
 
 # What Excel, Notepad and trackers write. More candidates make a short file's guess worse.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SAMPLE_BYTES = 4 * 2**20
 
 
 def decode(data: bytes) -> str:
-    return str(_best_reading(data))
+    return str(_best_reading(data)).removeprefix("\ufeff")
 
 
 def encoding_of(path: Path) -> str:
@@ -25,11 +26,20 @@ def encoding_of(path: Path) -> str:
 
 
 def _best_reading(data: bytes) -> charset_normalizer.CharsetMatch:
+    # Validity alone tells these apart. The library's scores for plausible prose would take a
+    # lone "°" in UTF-8 for two Windows characters, so they are given next to nothing to judge.
     best = charset_normalizer.from_bytes(
-        data, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False
+        data,
+        steps=1,
+        chunk_size=2,
+        threshold=math.inf,
+        cp_isolation=ENCODINGS,
+        preemptive_behaviour=False,
+        language_threshold=1.0,
     ).best()
-    if best is None:
+    if best is None or "\0" in str(best)[:8]:
         raise InputError(
-            "this is not text in UTF-8, UTF-16 or Windows-1252", "Save it as CSV UTF-8."
+            "this is not text in UTF-8, Windows-1252, or UTF-16 with its byte-order mark",
+            "Save it as CSV UTF-8.",
         )
     return best

@@ -1,0 +1,32 @@
+import csv
+import json
+
+import numpy as np
+import openpyxl
+import pandas as pd
+
+from mammogaze.core.export import to_json, write_csv, write_workbook
+from mammogaze.core.tables import read_table
+
+NAMES = ["=1+1", "@SUM(A1)", "+cmd", "-x", "<script>", "Zoë"]
+TABLE = pd.DataFrame({"reader": NAMES, "difference": [-1.5, -2, 0, np.nan, 1, 2]})
+
+
+def test_csv_text_is_no_formula_and_negative_numbers_stay_numbers(tmp_path):
+    write_csv(TABLE, tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.reader(file))[1:]
+    assert [row[0] for row in rows] == ["'=1+1", "'@SUM(A1)", "'+cmd", "'-x", "<script>", "Zoë"]
+    assert [row[1] for row in rows[:2]] == ["-1.5", "-2.0"]
+    assert read_table(tmp_path / "t.csv").text("reader").tolist() == NAMES
+
+
+def test_workbook_text_is_no_formula(tmp_path):
+    write_workbook({"Sheet": TABLE}, tmp_path / "t.xlsx")
+    first = openpyxl.load_workbook(tmp_path / "t.xlsx").active[2]
+    assert [(cell.data_type, cell.value) for cell in first] == [("s", "=1+1"), ("n", -1.5)]
+
+
+def test_json_has_null_for_what_is_missing_or_infinite():
+    printed = to_json({"t": pd.DataFrame({"F": [np.nan, np.inf, 2.5]})})
+    assert json.loads(printed) == {"t": [{"F": None}, {"F": None}, {"F": 2.5}]}

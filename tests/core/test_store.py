@@ -1,0 +1,77 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from mammogaze.core.errors import InputError
+from mammogaze.core.results import Results
+from mammogaze.core.store import StoreWriter, load_store, save_store
+
+TABLE = pd.DataFrame(
+    {
+        "reader": ["007", "a much longer name", ""],
+        "mg/dl": [1.5, np.nan, -2.0],
+        "../x": [True, False, True],
+        "Reader": [1, 2, 3],
+    }
+)
+
+
+@pytest.fixture
+def store(tmp_path):
+    arrays = {"nulls": xr.Dataset({"auc": (("k", "replicate"), np.eye(2))}, {"k": [2, 3]})}
+    results = Results({"t": TABLE}, arrays, ["A note."], {"masses": {"k": (2, 3)}}, {}, "Zoë", 7)
+    save_store(results, tmp_path / "study.zarr")
+    return tmp_path / "study.zarr"
+
+
+def test_everything_comes_back(store):
+    loaded = load_store(store)
+    pd.testing.assert_frame_equal(loaded.tables["t"], TABLE)
+    assert loaded.arrays["nulls"].auc.sel(k=3).to_numpy().tolist() == [0, 1]
+    assert (loaded.title, loaded.seed, loaded.notes) == ("Zoë", 7, ["A note."])
+    assert loaded.settings == {"masses": {"k": [2, 3]}}
+
+
+def test_plain_xarray_opens_it(store):
+    tree = xr.open_datatree(store, engine="zarr", consolidated=False)
+    assert tree.attrs["format_version"] == 1
+    assert tree["t"].reader.to_numpy().tolist() == TABLE.reader.tolist()
+
+
+def test_appended_labels_are_not_cut(tmp_path):
+    writer = StoreWriter(tmp_path / "s")
+    for label in ("l", "long"):
+        writer.append("views", xr.Dataset({"case": ("image", [label])}), "image")
+    writer.finish(Results())
+    assert load_store(tmp_path / "s").arrays["views"].case.to_numpy().tolist() == ["l", "long"]
+
+
+def test_a_missing_chunk_is_an_error_and_not_zeros(store):
+    (store / "nulls/auc/c/0/0").unlink()
+    with pytest.raises(InputError, match=r"nulls/auc/c/0/0 is missing.*run the study again"):
+        load_store(store)
+
+
+def test_a_damaged_chunk_is_an_error(store):
+    chunk = store / "nulls/auc/c/0/0"
+    chunk.write_bytes(chunk.read_bytes()[::-1])
+    with pytest.raises(InputError, match="is changed"):
+        load_store(store)
+
+
+def test_a_newer_store_asks_for_an_upgrade(store):
+    root = json.loads((store / "zarr.json").read_text())
+    root["attributes"] = {"format_version": 2}
+    (store / "zarr.json").write_text(json.dumps(root))
+    with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
+        load_store(store)
+
+
+def test_a_folder_of_other_files_is_never_written_over(tmp_path):
+    (tmp_path / "thesis.docx").write_text("mine")
+    with pytest.raises(FileExistsError):
+        save_store(Results(), tmp_path)
+    assert (tmp_path / "thesis.docx").read_text() == "mine"

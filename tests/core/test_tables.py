@@ -1,0 +1,93 @@
+"""A table as people save it gives the clean table's values, or a message that names the cause."""
+
+import codecs
+
+import openpyxl
+import pytest
+
+from mammogaze.core import tables
+from mammogaze.core.errors import InputError
+from mammogaze.core.tables import read_table
+from mammogaze.core.text import decode
+
+CLEAN = "reader,case,x\nMüller,007,1.5\nJosé,08,-20.25\n"
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+SAVED = {
+    "clean": CLEAN.encode(),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 big-endian": codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": CLEAN.replace("\n", "\r").encode(),
+    "decimal commas": SEMICOLONS.encode(),
+    "separator hint": f"sep=;\n{SEMICOLONS}".encode(),
+    "title": f"Marks, spring\n\n{CLEAN}".encode(),
+    "padded title": f"Marks;;\n;;\n{SEMICOLONS};;\n".encode(),
+    "empty rows": CLEAN.replace("\n", "\n\n").encode(),
+    "letter case and spaces": CLEAN.replace("reader,case", " Reader , CASE ").encode(),
+    "spaces round cells": CLEAN.replace(",", " , ").encode(),
+    "trailing separators": CLEAN.replace("\n", ",,\n").encode(),
+    "quoted": b'"reader","case","x"\n"M\xc3\xbcller","007","1,5"\n"Jos\xc3\xa9","08","-20,25"',
+}
+
+
+def values(path):
+    table = read_table(path, expect=["reader", "case", "x"])
+    return [*table.labels("reader"), *table.labels("case"), *table.numbers("x")]
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_text_as_people_save_it(tmp_path, form):
+    (tmp_path / "t.csv").write_bytes(SAVED[form])
+    assert values(tmp_path / "t.csv") == ["Müller", "José", "007", "08", 1.5, -20.25]
+
+
+def test_a_workbook_with_a_title_and_a_sheet_of_notes(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("Marks")
+    for row in (["Marks"], [], ["Reader", "case", "x"], ["a", "007", 1.5], ["b", 8, -2]):
+        sheet.append(row)
+    book.save(tmp_path / "t.xlsx")
+    assert values(tmp_path / "t.xlsx") == ["a", "b", "007", "8", 1.5, -2]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("sign", ["°", "€", "×", "µm", "ÄÖÜ", "–"])
+def test_a_lone_sign_is_decoded(sign, encoding):
+    assert decode(f"x;{sign}\n1;2\n".encode(encoding)) == f"x;{sign}\n1;2\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "the file is empty"),
+        (b"reader,case,x\na,1,2\nb,1", "row 3: the file is cut off"),
+        (b"reader,case,x\na,1,2,5\nb,2,3\n", "row 2: the row has 4 cells"),
+        (b'reader,case,x\na,1,"1,234"\nb,2,1.5\n', "row 2: .* thousands separator"),
+        (b"reader,case,x\na,1,2 px\n", "row 2: column 'x' is '2 px', which is not a number"),
+        (b"reader,case,x\na,1,inf\n", "row 2: .* not a number"),
+        (b"reader,case,x\na,007,1\nb,7,1\n", "row 3: .* '7' here and '007' in row 2"),
+        (b"reader,case,x\na,1,2\nTotal,,2\n", "row 3: the last row, 'Total'"),
+        (b"reader,case,x,x\na,1,2,3\n", "the column 'x' stands twice"),
+        (b'reader,case,x\n"a,1,2\nb,2,3\n', "opening quote"),
+        (CLEAN.encode("utf-16-le"), "UTF-16 with its byte-order mark"),
+        (b"\xd0\xcf\x11\xe0 and more", r"old \(.xls\)"),
+        (b"PK\x03\x04 and no more", "not a readable xlsx"),
+    ],
+)
+def test_what_cannot_be_read_names_its_cause(tmp_path, content, message):
+    (tmp_path / "t.csv").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        values(tmp_path / "t.csv")
+
+
+def test_a_table_past_a_limit_is_refused(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text(("1," * tables.MAX_COLUMNS + "1\n") * 2)
+    with pytest.raises(InputError, match="50,001 columns"):
+        read_table(path)
+    with path.open("ab") as file:
+        file.truncate(tables.MAX_TABLE_BYTES + 1)
+    with pytest.raises(InputError, match="the limit is 256 MiB"):
+        read_table(path)
