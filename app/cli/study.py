@@ -1,3 +1,113 @@
+"""`init`, `check`, `run` and `report`."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from mammogaze.cli.options import AsJson, Jobs, Scheduler
+from mammogaze.cli.output import command, tell
+
 commands = typer.Typer()
+
+StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder or study.toml.")]
+NoImages = Annotated[
+    bool, typer.Option("--no-images", help="Leave all image pixels out of the report and figures.")
+]
+
+
+@commands.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Write a commented study to fill in."""
+    with command():
+        from mammogaze.study.template import write_template
+
+        file = write_template(folder)
+    tell([f"Wrote {file} and its tables. Fill them in, then: mammogaze check {folder}"])
+
+
+@commands.command()
+def check(study: StudyPath, jobs: Jobs = None) -> None:
+    """List every problem in a study's inputs."""
+    with command(jobs=jobs) as runner:
+        from mammogaze.pipelines.checking import check_study
+        from mammogaze.report.wording import count, series
+
+        checked = check_study(study, runner)
+    tell(checked.notes, "Note: ")
+    lesions = {(view.case, lesion.name) for view in checked.views for lesion in view.lesions}
+    sizes = {
+        "case": len({view.case for view in checked.views}),
+        "view": len(checked.views),
+        "lesion": len(lesions),
+        "reading": len(checked.readings),
+    }
+    print(f"No problems in {series(count(size, noun) for noun, size in sizes.items() if size)}.")
+
+
+@commands.command()
+def run(
+    study: StudyPath,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write.", show_default="results/ by the study"),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="In place of the study's seed.")] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    no_images: NoImages = False,
+    as_json: AsJson = False,
+) -> None:
+    """Analyse a study: report, tables and store."""
+    run_and_tell(
+        study, out, jobs, scheduler=scheduler, seed=seed, images=not no_images, as_json=as_json
+    )
+
+
+@commands.command()
+def report(
+    results: Annotated[Path, typer.Argument(metavar="RESULTS", help="A folder of results.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write it here, apart from the store.")
+    ] = None,
+    no_images: NoImages = False,
+    jobs: Jobs = None,
+) -> None:
+    """Draw the report again from the store."""
+    with command(jobs=jobs) as runner:
+        from mammogaze.results.files import redraw_report
+
+        page = redraw_report(results, out, images=not no_images, runner=runner)
+    tell([f"Wrote {page}"])
+
+
+def run_and_tell(
+    study: Path,
+    out: Path | None,
+    jobs: int | None = None,
+    *,
+    scheduler: str | None = None,
+    seed: int | None = None,
+    images: bool = True,
+    as_json: bool = False,
+) -> None:
+    """Run a study, and print its findings, or all its tables as JSON."""
+    with command(jobs=jobs):
+        from mammogaze.core.export import to_json
+        from mammogaze.pipelines.study import RESULTS_FOLDER, run_study
+        from mammogaze.report.contents import findings_of
+        from mammogaze.results.folder import REPORT
+        from mammogaze.study.load import load_study
+
+        loaded = load_study(study, seed=seed)
+    out = out or loaded.path.parent / RESULTS_FOLDER
+    with command(jobs=jobs, scheduler=scheduler, out=out) as runner:
+        results = run_study(loaded, out, runner, images=images)
+    tell(results.notes, "Note: ")
+    tell(results.provenance["reused"], "Unchanged, and taken from the earlier results: ")
+    print(
+        to_json(results.tables) if as_json else "\n".join(f"- {it}" for it in findings_of(results))
+    )
+    if not images:
+        tell(["The report and figures hold no image pixels. The store, study.zarr, still does."])
+    tell([f"Wrote {out / REPORT}"])

@@ -50,6 +50,7 @@ def _cell(value: object, *, is_p: bool, whole: bool) -> str:
         return str(value)
     if is_p:
         return "< 0.001" if value < 0.001 else f"{value:.3f}"
-    if whole or abs(value) >= 99.95 or isinstance(value, int | np.integer):
+    size = abs(float(value))
+    if whole or size >= 99.95 or isinstance(value, int | np.integer):
         return f"{value:,.0f}"
-    return f"{value:.3f}" if 0.001 <= abs(value) < 1 or value == 0 else f"{value:#.3g}"
+    return f"{value:.3f}" if 0.001 <= size < 1 or size == 0 else f"{value:#.3g}"

@@ -3,13 +3,15 @@
 import base64
 import io
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import jinja2
 import matplotlib.style
 from PIL import Image
 
+from mammogaze.core.parallel import SERIAL, Runner
 from mammogaze.core.results import Results
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.contents import sections_of
@@ -32,13 +34,20 @@ class Picture:
     width_px: int
 
 
-def write_report(results: Results, folder: Path, *, pixels: bool = True) -> None:
+def write_report(
+    results: Results, folder: Path, *, pixels: bool = True, runner: Runner = SERIAL
+) -> None:
     """Write report.html, and each figure as SVG and PNG. Without `pixels`, no image shows."""
     sections = sections_of(results, pixels=pixels)
     (folder / FIGURES).mkdir()
     with matplotlib.style.context(["default", RC_PARAMS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a reader's name in another script
-        parts = [(each, _blocks(each, folder / FIGURES, pixels=pixels)) for each in sections]
+        plots = [it for each in sections for it in each.blocks if isinstance(it, Plot)]
+        plots = [plot for plot in plots if pixels or not plot.shows_pixels]
+        # Figures are drawn in this process: a section's closures hold whole tables.
+        drawn = replace(runner, jobs=1).map(partial(_draw, folder / FIGURES), plots, "Drawing")
+        pictures = {picture.name: picture for picture in drawn}
+    parts = [(each, _blocks(each, pictures)) for each in sections]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mammogaze.report"),
         autoescape=True,
@@ -57,19 +66,19 @@ def write_report(results: Results, folder: Path, *, pixels: bool = True) -> None
     (folder / REPORT).write_text(page, encoding="utf-8")
 
 
-def _blocks(section: Section, figures: Path, *, pixels: bool) -> list[str | Picture | Grid]:
+def _blocks(section: Section, pictures: dict[str, Picture]) -> list[str | Picture | Grid]:
     blocks: list[str | Picture | Grid] = []
     for block in section.blocks:
         if isinstance(block, str):
             blocks.append(block)
         elif isinstance(block, Listing):
             blocks.append(as_grid(block))
-        elif pixels or not block.shows_pixels:
-            blocks.append(_draw(block, figures))
+        elif block.name in pictures:
+            blocks.append(pictures[block.name])
     return blocks
 
 
-def _draw(plot: Plot, folder: Path) -> Picture:
+def _draw(folder: Path, plot: Plot) -> Picture:
     figure = plot.draw()
     png = folder / f"{plot.name}.png"
     figure.savefig(png, dpi=PRINT_DPI, pil_kwargs={"compress_level": 3})

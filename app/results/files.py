@@ -1,14 +1,16 @@
 """Results as the files of a folder, and back."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from mammogaze.core.errors import InputError
 from mammogaze.core.export import write_csv
+from mammogaze.core.parallel import SERIAL, Runner
 from mammogaze.core.results import Results
-from mammogaze.results.folder import STORE, claim, publish
+from mammogaze.results.folder import REPORT, STORE, claim, publish
 from mammogaze.results.swap import JOURNAL
 
 
@@ -57,3 +59,16 @@ def open_results(path: str | Path) -> Results:
     if not folder.exists():
         raise InputError("the folder does not exist", "Correct the path.", file=path)
     return load_store(folder / STORE if (folder / STORE).exists() else path)
+
+
+def redraw_report(
+    path: Path, out: Path | None = None, *, images: bool = True, runner: Runner = SERIAL
+) -> Path:
+    """Draw a store's report again, beside the store or in `out`. Gives the page."""
+    from mammogaze.report.page import write_report
+
+    results = open_results(path)
+    out = out or (path if (path / STORE).exists() else path.parent)
+    draw = partial(write_report, results, pixels=images, runner=runner)
+    publish(out, draw, command="report")
+    return out / REPORT

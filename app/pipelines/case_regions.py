@@ -1,0 +1,130 @@
+"""All readings of one case, so that each of its images is decoded once."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from PIL import Image
+
+from mammogaze.core.arrays import Array, Floats, Pair
+from mammogaze.core.errors import blaming
+from mammogaze.core.seeds import stream
+from mammogaze.core.views import View
+from mammogaze.perception.displays import SCALE
+from mammogaze.perception.reading import Findings, Scene, analyse_reading
+from mammogaze.perception.region_settings import RegionSettings
+from mammogaze.perception.tissue import TissueGrid
+from mammogaze.pipelines.gaze_import import Looks
+from mammogaze.study.model import Reading
+from mammogaze.study.settings import StudySettings
+from mammogaze.texture.bands import BandSettings, band_energies, band_names, image_energies
+from mammogaze.texture.patches import PatchSettings, cut_patches, patch_window
+
+PREVIEW_PX = 768
+PATCH_SIZE = ["patch_width_px", "patch_height_px"]
+
+
+@dataclass(frozen=True)
+class CaseTask:
+    views: dict[str, View]
+    readings: list[tuple[Reading, Looks]]
+
+
+@dataclass(frozen=True)
+class CaseRegions:
+    """`findings` follow the task's readings; `texture` and `patches` follow their regions."""
+
+    findings: list[Findings]
+    texture: pd.DataFrame
+    patches: Floats
+    previews: xr.Dataset
+    tissue_shares: list[float]
+    notes: list[str]
+
+
+def measure_case(settings: StudySettings, seed: int, task: CaseTask) -> CaseRegions:
+    pixels, tissue, notes = {}, {}, list[str]()
+    for name, view in task.views.items():
+        image = view.read()
+        with blaming(view.file):
+            tissue[name] = TissueGrid.of(view.tissue_in(image.pixels), view.lesions)
+        pixels[name] = image.pixels
+        notes += image.notes
+    findings, sizes_px = [], []
+    for reading, looks in task.readings:
+        patch_deg = _patch_deg(reading, settings.of(PatchSettings))
+        shown = {name: grid for name, grid in tissue.items() if name in _seen(reading, looks)}
+        scene = Scene(views=task.views, tissue=shown, scales=reading.scales, patch_deg=patch_deg)
+        rng = stream(seed, "background", *map(str.casefold, reading.key.values()))
+        rules = settings.of(RegionSettings)
+        findings.append(analyse_reading(looks.table, reading.marks, scene, settings=rules, rng=rng))
+        sizes_px.append(findings[-1].tables["regions"][SCALE].to_numpy(float) * patch_deg)
+    regions = pd.concat([each.tables["regions"] for each in findings])
+    windows = np.column_stack([regions[["x", "y"]].to_numpy(float), np.concatenate(sizes_px)])
+    side_px = settings.of(PatchSettings).side_px
+    patches = np.empty((len(regions), side_px, side_px), np.float32)
+    columns = [*band_names(settings.of(BandSettings)), "overhangs"]
+    texture = np.empty((len(regions), len(columns)))
+    for name in task.views:
+        if (own := regions.view.to_numpy(object) == name).any():
+            patches[own], texture[own] = _texture(
+                pixels[name], tissue[name], windows[own], settings
+            )
+    return CaseRegions(
+        findings,
+        pd.DataFrame(np.hstack([windows[:, 2:], texture]), columns=[*PATCH_SIZE, *columns]),
+        patches,
+        _previews(task.views, pixels),
+        [grid.mask.mean() for grid in tissue.values()],
+        notes,
+    )
+
+
+def _seen(reading: Reading, looks: Looks) -> set[str]:
+    return reading.shown | set(looks.table.view)
+
+
+def _patch_deg(reading: Reading, settings: PatchSettings) -> Pair:
+    if settings.patch_px is None:
+        return settings.patch_deg, settings.patch_deg
+    assert reading.screen
+    across, down = reading.screen.px_per_deg
+    return settings.patch_px / across, settings.patch_px / down
+
+
+def _texture(
+    pixels: Floats, tissue: TissueGrid, windows: Floats, settings: StudySettings
+) -> tuple[Floats, Floats]:
+    """Patches at rows of (x, y, width, height), their energies, and whether they overhang."""
+    side_px, bands = settings.of(PatchSettings).side_px, settings.of(BandSettings)
+    distinct, repeated = np.unique(windows, axis=0, return_inverse=True)  # readers share lesions
+    centers, sizes_px = np.hsplit(distinct, 2)
+    patches = cut_patches(pixels, centers, sizes_px, side_px)
+    energies = band_energies(patches, bands).to_numpy(copy=True)
+    for size_px in np.unique(sizes_px, axis=0) if bands.relative_energies else []:
+        whole = image_energies(pixels, tissue.mask, tuple(size_px), side_px, bands)
+        energies[(sizes_px == size_px).all(axis=1)] /= whole.to_numpy()
+    image_px = pixels.shape[1], pixels.shape[0]
+    overhangs = [min(patch_window(it[:2], it[2:], image_px)[:2]) < 0 for it in distinct.tolist()]
+    return patches[repeated], np.column_stack([energies, overhangs])[repeated]
+
+
+def _previews(views: dict[str, View], pixels: dict[str, Floats]) -> xr.Dataset:
+    """Small copies for the report, each in its true shape at the top left of a square."""
+    squares: Array = np.zeros((len(views), PREVIEW_PX, PREVIEW_PX), np.uint8)
+    sizes = []
+    for square, (name, view) in zip(squares, views.items(), strict=True):
+        width = math.ceil(PREVIEW_PX * min(view.aspect, 1))
+        height = math.ceil(PREVIEW_PX * min(1 / view.aspect, 1))
+        small = Image.fromarray(pixels[name]).resize(
+            (width, height), Image.Resampling.BILINEAR, reducing_gap=2
+        )
+        square[:height, :width] = np.asarray(small).round()
+        sizes.append((view.case, name, *view.size_px, width, height))
+    names = ["case", "view", "columns", "rows", "preview_columns", "preview_rows"]
+    described = {
+        name: ("image", list(it)) for name, it in zip(names, zip(*sizes, strict=True), strict=True)
+    }
+    return xr.Dataset({"preview": (("image", "y", "x"), squares), **described})

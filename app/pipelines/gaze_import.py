@@ -1,0 +1,161 @@
+"""Each reading's fixations on its views, from the study's logs or its table of gaze."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.errors import InputError, Problems
+from mammogaze.core.parallel import Runner
+from mammogaze.perception.displays import NO_SPELL, map_fixations, number_fixations, spell_at
+from mammogaze.perception.fixations import FixationSettings
+from mammogaze.perception.gaze import Gaze, reading_gaze
+from mammogaze.perception.recording import Recording
+from mammogaze.perception.trackers import LogSettings, read_log
+from mammogaze.results.provenance import short_name
+from mammogaze.study.intake import describe
+from mammogaze.study.keys import ReadingKeys
+from mammogaze.study.model import Reading, Study
+from mammogaze.study.settings import StudySettings
+
+# Even a reader who is often away at the keyboard spends more of a session on the images.
+LEAST_SHARE_ON_VIEWS = 0.1
+_CHECK_GEOMETRY = "Check the calibration, screen_px, and the views' left, top, width and height."
+
+
+@dataclass(frozen=True)
+class Looks:
+    """A reading's fixations (or dwells) in image pixels, its duration, and the gaze's quality."""
+
+    table: pd.DataFrame
+    duration_ms: float
+    quality: dict[str, float]
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Imported:
+    """`looks` by the reading's row, and a row of `recordings` for each log."""
+
+    looks: dict[int, Looks] = field(default_factory=dict)
+    recordings: list[dict[str, object]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problems: Problems = field(default_factory=Problems)
+
+
+def import_gaze(study: Study, runner: Runner) -> Imported:
+    """Each log is read once, whatever the number of readings in it."""
+    imported, by_log = Imported(), defaultdict(list)
+    for reading in study.readings:
+        if reading.log:
+            by_log[reading.log.file].append(reading)
+        else:
+            imported.looks[reading.row] = _given(reading, study)
+    read = partial(_import_log, study.settings, study.path.parent)
+    for part in runner.map(read, list(by_log.items()), "Reading gaze logs") if by_log else []:
+        imported.looks |= part.looks
+        imported.recordings += part.recordings
+        imported.notes += part.notes
+        imported.problems += part.problems
+    imported.problems += _off_the_views(study, imported.looks)
+    return imported
+
+
+def _import_log(
+    settings: StudySettings, folder: Path, task: tuple[Path, list[Reading]]
+) -> Imported:
+    (file, readings), imported = task, Imported()
+    with imported.problems.catching(file=file):
+        recording = read_log(
+            file, columns=settings.of(ReadingKeys).columns, settings=settings.of(LogSettings)
+        )
+        name = short_name(file, folder)
+        imported.recordings.append({"file": name} | recording.summary())
+        imported.notes += [f"{name}: {note}" for note in recording.notes]
+        for reading in readings:
+            with imported.problems.catching(file=reading.table, row=reading.row):
+                looks = _mapped(reading, recording, settings.of(FixationSettings))
+                imported.looks[reading.row] = looks
+    return imported
+
+
+def _mapped(reading: Reading, recording: Recording, settings: FixationSettings) -> Looks:
+    log, screen, spells = reading.log, reading.screen, reading.spells
+    assert log and screen and spells is not None
+    gaze = reading_gaze(
+        recording,
+        log.excerpt,
+        screen=screen,
+        calibration=log.calibration,
+        offset_px=log.offset_px,
+        settings=settings,
+    )
+    fixations = map_fixations(gaze.fixations, spells, screen)
+    if len(gaze.fixations) and fixations.empty:
+        x, y = gaze.fixations[["x", "y"]].median()
+        raise InputError(
+            f"none of the {len(gaze.fixations)} fixations of {describe(reading.key)} lands on a "
+            f"view: they lie about ({x:.0f}, {y:.0f}) of the screen",
+            f"{_CHECK_GEOMETRY} If the reader did look away, exclude the reading.",
+        )
+    quality = gaze.quality | {
+        "on_view_share": _share_on_views(gaze, fixations, reading),
+        "fixations_off_view": len(gaze.fixations) - fixations.fixation.nunique(),
+    }
+    return Looks(fixations, gaze.duration_ms, quality, gaze.notes)
+
+
+def _share_on_views(gaze: Gaze, mapped: pd.DataFrame, reading: Reading) -> float:
+    """Of the valid samples or, in a log of fixations, of their time."""
+    assert reading.screen and reading.spells is not None
+    time_ms, x, y = gaze.samples.dropna().to_numpy().T
+    if len(x):
+        spell = spell_at(time_ms, x, y, reading.spells, reading.screen.size_px)
+        return float(np.mean(spell != NO_SPELL))
+    fixated_ms = gaze.fixations.duration_ms.sum()
+    return float(mapped.duration_ms.sum() / fixated_ms) if fixated_ms else np.nan
+
+
+def _given(reading: Reading, study: Study) -> Looks:
+    """A row outside its image is on no view: it is counted, and left out."""
+    assert reading.looks is not None
+    looks, notes = reading.looks, []
+    timed = "start_ms" in looks
+    if timed and (looks.start_ms < 0).any():
+        notes.append("Gaze before the image's onset, at a time below 0, is left out.")
+        looks = looks[looks.end_ms > 0].assign(start_ms=lambda it: it.start_ms.clip(lower=0))
+    looks = number_fixations(looks) if timed else looks.assign(fixations=np.nan, visits=np.nan)
+    on_view, (x, y) = np.zeros(len(looks), bool), looks[["x", "y"]].to_numpy(float).T
+    for view in (it for it in study.views if it.case == reading.key["case"]):
+        on_view |= (looks.view == view.view).to_numpy() & view.holds(x, y)
+    lasted_ms = looks["duration_ms" if timed else "dwell_ms"]
+    quality = {
+        "valid_share": np.nan,
+        "on_view_share": lasted_ms[on_view].sum() / lasted_ms.sum() if len(looks) else np.nan,
+        "fixations_off_view": int(np.count_nonzero(~on_view)),
+    }
+    duration_ms = looks.end_ms.max() if timed else np.nan
+    return Looks(looks[on_view], duration_ms, quality, notes)
+
+
+def _off_the_views(study: Study, looks: dict[int, Looks]) -> Problems:
+    """A wrong calibration can leave a little gaze on the views by chance."""
+    shares = defaultdict(list)
+    for reading in (it for it in study.readings if it.row in looks):
+        share = looks[reading.row].quality["on_view_share"]
+        if not np.isnan(share):
+            shares[reading.log.file if reading.log else None].append((share, reading))
+    problems = Problems()
+    for file, found in shares.items():
+        mean, first = np.mean([share for share, _ in found]), found[0][1]
+        if mean < LEAST_SHARE_ON_VIEWS:
+            problems.add(
+                f"only {mean:.0%} of the gaze{f' in {file.name}' if file else ''} lands on a view",
+                _CHECK_GEOMETRY if file else "Give x and y in the pixels of the image files.",
+                file=first.table,
+                row=first.row,
+            )
+    return problems

@@ -1,0 +1,124 @@
+"""A whole study, from its files to a folder of results."""
+
+from functools import partial
+from pathlib import Path
+
+from mammogaze.core.parallel import SERIAL, Runner
+from mammogaze.core.results import Results
+from mammogaze.core.store import StoreWriter, load_store
+from mammogaze.perception.measures import kinds_of_miss
+from mammogaze.perception.region_settings import MissSettings
+from mammogaze.pipelines import art_model, discriminant_model
+from mammogaze.pipelines.carrying import as_carried, carry_columns, factors_of
+from mammogaze.pipelines.checking import require_analysable
+from mammogaze.pipelines.mass_features import measure_masses, size_dependence
+from mammogaze.pipelines.performance import analyse_readers, workbook_files
+from mammogaze.pipelines.reading import STREAMED, measure_readings
+from mammogaze.pipelines.selection import select_masses
+from mammogaze.pipelines.stages import Stages
+from mammogaze.pipelines.texture_tests import analyse_regions
+from mammogaze.report.page import write_report
+from mammogaze.results.files import open_results, write_tables
+from mammogaze.results.folder import REPORT, STORE, TABLES, check_free, claim, publish
+from mammogaze.results.provenance import provenance
+from mammogaze.stats.anova import AnovaSettings
+from mammogaze.stats.art_classifier import ArtSettings
+from mammogaze.stats.performance_settings import PerformanceSettings
+from mammogaze.stats.selection_settings import SelectionSettings
+from mammogaze.study.keys import MEASURING, StudyKeys
+from mammogaze.study.model import Study
+from mammogaze.texture.bands import BandSettings
+
+COMMAND = "run"
+RESULTS_FOLDER = "results"
+
+
+def run_study(study: Study, out: Path, runner: Runner = SERIAL, *, images: bool = True) -> Results:
+    """Analyse a study into `out`, all or nothing. Without `images` the report holds no pixel."""
+    require_analysable(study)
+
+    def write(folder: Path) -> None:
+        results = _analyse(study, out / STORE, StoreWriter(folder / STORE), runner)
+        write_tables(results.tables, folder / TABLES)
+        files = art_model.model_files(results) | discriminant_model.model_files(results)
+        for name, content in (files | workbook_files(results)).items():
+            (folder / name).write_bytes(content)
+        write_report(load_store(folder / STORE), folder, pixels=images, runner=runner)
+
+    with claim(out):
+        check_free(out, [STORE, REPORT], command=COMMAND, inputs=study.inputs)  # before the work
+        publish(out, write, command=COMMAND, inputs=study.inputs)
+        return open_results(out)
+
+
+def _analyse(study: Study, earlier: Path, store: StoreWriter, runner: Runner) -> Results:
+    keys = study.settings.of(StudyKeys)
+    results = Results(
+        notes=list(study.notes),
+        settings=study.settings.by_section(),
+        provenance=provenance(study.inputs, folder=study.path.parent),
+        title=keys.title,
+        seed=keys.seed,
+    )
+    stages = Stages(earlier, store, _basis(study, results))
+    if "reading" in study.settings.sections:
+        _add_reading(study, stages, results, runner)
+    if "masses" in study.settings.sections:
+        _add_masses(study, stages, results, runner)
+    results.provenance |= {"stages": stages.record, "reused": stages.reused}
+    store.finish(results)
+    return results
+
+
+def _basis(study: Study, results: Results) -> object:
+    """What every step depends on. The study file counts through its settings, not its bytes."""
+    inputs = dict(results.provenance["inputs"])
+    del inputs[study.path.name]
+    free = ("title", "seed", "preset")
+    keys = {key: value for key, value in results.settings["study"].items() if key not in free}
+    carried = [(each.source, each.names) for each in study.carried]
+    return [results.provenance["versions"], inputs, keys, carried]
+
+
+def _add_reading(study: Study, stages: Stages, results: Results, runner: Runner) -> None:
+    of, tables = study.settings.of, results.tables
+    measuring = [study.seed, study.settings.flat(MEASURING["reading"])]
+    results.update(
+        stages.run(
+            "gaze and regions",
+            measuring,
+            lambda: carry_columns(measure_readings(study, stages.store, runner), study),
+            streamed=STREAMED,
+        )
+    )
+    for name in ("lesion_views", "lesion_outcomes"):
+        misses = kinds_of_miss(tables[name], decision_ms=of(MissSettings).decision_ms)
+        tables[name] = tables[name].drop(columns="miss", errors="ignore")
+        tables[name].insert(tables[name].columns.get_loc("first_hit_ms") + 1, "miss", misses)
+    test_texture = partial(
+        analyse_regions,
+        tables["regions"],
+        bands=of(BandSettings),
+        anova=of(AnovaSettings),
+        art=of(ArtSettings),
+        seed=study.seed,
+        runner=runner,
+    )
+    testing = [measuring, study.settings.flat([AnovaSettings, ArtSettings])]
+    results.update(stages.run("texture tests", testing, test_texture))
+    factors = as_carried(factors_of(study), study, tables)
+    results.update(analyse_readers(tables, of(PerformanceSettings), factors=factors))
+
+
+def _add_masses(study: Study, stages: Stages, results: Results, runner: Runner) -> None:
+    measuring = study.settings.flat(MEASURING["masses"])
+    results.update(
+        stages.run(
+            "mass features", measuring, lambda: carry_columns(measure_masses(study, runner), study)
+        )
+    )
+    settings = study.settings.of(SelectionSettings)
+    select = partial(select_masses, results.tables["features"], settings, study.seed, runner)
+    selecting = [study.seed, measuring, study.settings.flat([SelectionSettings])]
+    results.update(stages.run("feature selection", selecting, select))
+    results.update(size_dependence(results))

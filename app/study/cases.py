@@ -1,0 +1,160 @@
+"""The images table: a study's cases and their views."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.arrays import Bools, Pair
+from mammogaze.core.errors import InputError
+from mammogaze.core.geometry import Placement
+from mammogaze.core.images import ImageInfo, ImageSettings, describe_image, read_mask
+from mammogaze.core.schema import Loaded
+from mammogaze.core.views import View
+from mammogaze.study.intake import Intake, Names, unified
+
+LARGEST_PIXEL_MM = 5.0
+SIZE_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """The cases and views that other tables refer to.
+
+    views: by case and name. One whose row has a problem is named but not here.
+    extra: the user's further columns, after `case, view`.
+    """
+
+    path: Path
+    cases: Names
+    names: dict[str, Names]
+    views: dict[str, dict[str, View]]
+    extra: pd.DataFrame
+
+    def find(self, case: str, view: str) -> View | None:
+        case = self.cases.find(case)
+        return self.views[case].get(self.names[case].find(view))
+
+
+def read_cases(
+    table: Loaded, tissue: Literal["breast", "none"], settings: ImageSettings, intake: Intake
+) -> Catalogue:
+    rows = table.rows.assign(
+        **{
+            name: unified(table.rows[name], name, table, intake)
+            for name in ("case", "view", "patient")
+        }
+    )
+    rows = rows[(rows.case != "") & (rows.view != "")]
+    rows = rows.loc[intake.refuse_repeats(table, rows[["case", "view"]])]
+    if table.rows.empty:
+        intake.problems.add("the table lists no image", "Add a row for each view.", file=table.path)
+    views: dict[str, dict[str, View]] = defaultdict(dict)
+    names = {}
+    for case, own in rows.groupby("case", sort=False):
+        names[case] = Names("view", own.view, f"{table.path.name} for case {case!r}", intake)
+        patient = _patient(own, table, intake)
+        _require_all_placed(own, table, intake)
+        for row in own.drop(index=list(table.faulty), errors="ignore").itertuples():
+            with intake.problems.catching(file=table.path, row=row.Index):
+                views[case][row.view] = _view(row, patient, tissue, settings, table.path, intake)
+    cases = Names("case", rows.case, table.path.name, intake)
+    return Catalogue(table.path, cases, names, views, rows[["case", "view"]].join(table.extra))
+
+
+def mask_of(path: Path, info: ImageInfo) -> Bools:
+    """A mask, which must have the shape of its image."""
+    mask = read_mask(path)
+    if mask.shape != (info.rows, info.columns):
+        raise InputError(
+            f"the mask {path.name} has {mask.shape[1]} × {mask.shape[0]} pixels, and its image has "
+            f"{info.columns} × {info.rows}",
+            "Give a mask of the whole image, at the same size.",
+        )
+    return mask
+
+
+def _patient(rows: pd.DataFrame, table: Loaded, intake: Intake) -> str:
+    named = rows.patient[rows.patient != ""].drop_duplicates()
+    if len(named) > 1:
+        intake.problems.add(
+            f"case {rows.case.iloc[0]!r} has the patients {named.iloc[0]!r} and {named.iloc[1]!r}",
+            "Give all views of a case one patient.",
+            file=table.path,
+            row=named.index[1],
+        )
+    return str(named.iloc[0] if len(named) else rows.case.iloc[0])
+
+
+def _require_all_placed(rows: pd.DataFrame, table: Loaded, intake: Intake) -> None:
+    given = rows[["left", "top", "width", "height"]].notna()
+    for row in rows.index[~given.all(axis=1)] if given.any(axis=None) else []:
+        if row not in table.faulty:
+            intake.problems.add(
+                "the view's place on the screen is incomplete",
+                "Give left, top, width and height for all views of a case, or for none.",
+                file=table.path,
+                row=row,
+            )
+
+
+def _view(
+    row: Any,
+    patient: str,
+    tissue: Literal["breast", "none"],
+    settings: ImageSettings,
+    table: Path,
+    intake: Intake,
+) -> View:
+    file = intake.file(row.file, table)
+    info = describe_image(file, settings)
+    box = row.left, row.top, row.width, row.height
+    view = View(
+        case=row.case,
+        view=row.view,
+        patient=patient,
+        file=file,
+        info=info,
+        pixel_mm=_pixel_mm(row.pixel_mm, info, intake),
+        placement=None if np.isnan(box).any() else Placement(*box),
+        tissue=_tissue(row.tissue_mask or tissue, info, table, intake),
+        image_settings=settings,
+        row=row.Index,
+    )
+    if view.placement and abs(row.width / row.height / view.aspect - 1) > SIZE_TOLERANCE:
+        intake.note(
+            f"In {table.name} a view's width and height have another ratio than its image, so it "
+            "is taken to have been shown stretched."
+        )
+    return view
+
+
+def _pixel_mm(given_mm: float, info: ImageInfo, intake: Intake) -> Pair | None:
+    if math.isnan(given_mm):
+        return info.pixel_mm
+    if given_mm > LARGEST_PIXEL_MM:
+        raise InputError(f"pixel_mm is {given_mm:g}", "Give it in mm: 50 µm is 0.05.")
+    if info.pixel_mm and not np.allclose(info.pixel_mm, given_mm, rtol=SIZE_TOLERANCE):
+        across, down = info.pixel_mm
+        intake.note(
+            f"An image's header gives pixels of {across:g} × {down:g} mm. The table's pixel_mm of "
+            f"{given_mm:g} is used in its place."
+        )
+    return given_mm, given_mm
+
+
+def _tissue(
+    written: str, info: ImageInfo, table: Path, intake: Intake
+) -> Path | Literal["breast", "none"]:
+    if written.casefold() == "breast":
+        return "breast"
+    if written.casefold() == "none":
+        return "none"
+    file = intake.file(written, table)
+    if not mask_of(file, info).any():
+        raise InputError(f"the tissue mask {file.name} is zero everywhere", "Make tissue non-zero.")
+    return file

@@ -1,0 +1,145 @@
+"""What the reading of a study's files gathers on its way: problems, notes and inputs."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from mammogaze.core.cells import spelling_key
+from mammogaze.core.errors import InputError, Problems, suggest
+from mammogaze.core.schema import Column, Loaded, load_table
+
+LIKELY_TYPO = 0.85  # "weight" is 0.83 like "height"
+
+
+@dataclass
+class Intake:
+    study_file: Path
+    problems: Problems = field(default_factory=Problems)
+    notes: list[str] = field(default_factory=list)
+    inputs: list[Path] = field(default_factory=list)
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def file(self, written: str, named_in: Path) -> Path:
+        """The input that a path means, relative to the file that names it, on any system."""
+        if not written.isprintable():
+            raise InputError(
+                f"the path {written!r} holds a control character",
+                "Use forward slashes: in TOML a backslash starts an escape.",
+            )
+        path = named_in.parent / written.strip().replace("\\", "/")
+        found = path if path.is_file() else _in_any_case(path)
+        if found is None or not found.is_file():
+            raise InputError(
+                f"the file {written!r} does not exist",
+                f"Correct the path. It is relative to {named_in.name}.",
+            )
+        self.inputs.append(found)
+        return found
+
+    def table(self, written: str | None, schema: Sequence[Column]) -> Loaded | None:
+        """A table that the study file names. None if it names none, or the table is unusable."""
+        if written is None:
+            return None
+        with self.problems.catching(file=self.study_file):
+            table = load_table(self.file(written, self.study_file), schema, self.problems)
+            if table:
+                self._refuse_typos(table, schema)
+            return table
+        return None
+
+    def refuse_repeats(self, table: Loaded, keys: pd.DataFrame) -> pd.Index:
+        """The rows whose `keys` stand for the first time. Each other one is a problem."""
+        first: dict[tuple[str, ...], int] = {}
+        for row, *key in keys.itertuples():
+            if (earlier := first.setdefault(tuple(key), row)) != row:
+                self.problems.add(
+                    f"{describe(dict(zip(keys, key, strict=True)))} also stands in row {earlier}",
+                    "Remove one row, or make the two differ.",
+                    file=table.path,
+                    row=row,
+                )
+        return pd.Index(first.values())
+
+    def _refuse_typos(self, table: Loaded, schema: Sequence[Column]) -> None:
+        """A misspelt optional column would be carried along, and its default used unasked."""
+        absent = [column.name for column in schema if column.name not in table.given]
+        for name in table.extra:
+            stem = name.removesuffix("_id")
+            if meant := difflib.get_close_matches(stem, absent, n=1, cutoff=LIKELY_TYPO):
+                self.problems.add(
+                    f"the column {name!r} is unknown, and looks like {meant[0]!r}",
+                    f"Rename it to {meant[0]!r}, or to something unlike it.",
+                    file=table.path,
+                )
+
+
+class Names:
+    """The identifiers that one table defines, such as cases, as other tables may spell them."""
+
+    def __init__(self, kind: str, labels: Iterable[str], source: str, intake: Intake) -> None:
+        self.kind, self.source, self._intake = kind, source, intake
+        self._by_fold: dict[str, str] = {}
+        for label in labels:
+            self._by_fold.setdefault(label.casefold(), label)
+
+    def __len__(self) -> int:
+        return len(self._by_fold)
+
+    def find(self, label: str) -> str:
+        known = self._by_fold.get(label.casefold())
+        if known is None:
+            raise self._unknown(label)
+        if known != label:
+            self._intake.note(f"The {self.kind} {label!r} is taken to be {known!r}.")
+        return known
+
+    def _unknown(self, label: str) -> InputError:
+        known = self._by_fold.values()
+        if twin := next((it for it in known if spelling_key(it) == spelling_key(label)), None):
+            return InputError(
+                f"the {self.kind} is {label!r} here and {twin!r} in {self.source}",
+                "Identifiers are text, so spell it one way. A spreadsheet drops leading zeros "
+                "unless the column is formatted as text.",
+            )
+        fault = f"the {self.kind} {label!r} is not in {self.source}"
+        return InputError(fault, suggest(label, known) or "Add it there.")
+
+
+def unified(labels: pd.Series, kind: str, table: Loaded, intake: Intake) -> pd.Series:
+    """A defining column, with each identifier in the letter case that it first has."""
+    names = Names(kind, labels, table.path.name, intake)
+    distinct = pd.Series(labels.map(names.find).unique(), dtype=object)
+    alike = distinct[distinct.map(spelling_key).duplicated(keep=False)]
+    if len(alike):
+        spelt = ", ".join(map(repr, alike[:6]))
+        intake.note(f"In {table.path.name} these count as different, each a {kind}: {spelt}.")
+    return labels.map(names.find).astype(object)
+
+
+def describe(key: dict[str, str]) -> str:
+    """
+    >>> describe({"reader": "R1", "case": "07"})
+    "reader 'R1', case '07'"
+    """
+    return ", ".join(f"{name} {label!r}" for name, label in key.items())
+
+
+def _in_any_case(path: Path) -> Path | None:
+    """A study made on Windows may spell its paths in another letter case than the disk does."""
+    if path.exists() or path == path.parent:
+        return path
+    folder = _in_any_case(path.parent)
+    if folder is None or not folder.is_dir():
+        return None
+    found = [
+        it
+        for it in [*folder.iterdir(), folder / ".."]
+        if it.name.casefold() == path.name.casefold()
+    ]
+    return found[0] if len(found) == 1 else None

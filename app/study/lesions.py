@@ -1,0 +1,95 @@
+"""The lesions table: each lesion's shape in each view."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.errors import InputError, Problems, blaming
+from mammogaze.core.lesions import Lesion, Shape
+from mammogaze.core.schema import Loaded, load_table
+from mammogaze.core.views import View
+from mammogaze.study.cases import Catalogue, mask_of
+from mammogaze.study.intake import Intake, unified
+from mammogaze.study.tables import OUTLINE
+
+
+def add_lesions(table: Loaded, catalogue: Catalogue, intake: Intake) -> pd.DataFrame:
+    """Put each lesion into its view. Gives the user's further columns, after the lesion's key."""
+    rows = table.sound.assign(lesion=unified(table.sound.lesion, "lesion", table, intake))
+    views = {}
+    for row in rows.itertuples():
+        with intake.problems.catching(file=table.path, row=row.Index):
+            if view := catalogue.find(row.case, row.view):
+                views[row.Index] = view
+    rows = rows.loc[list(views)].assign(
+        case=[it.case for it in views.values()], view=[it.view for it in views.values()]
+    )
+    rows = rows.loc[intake.refuse_repeats(table, rows[["case", "view", "lesion"]])]
+    rows["pathology"] = _pathologies(rows, table, intake)
+    for row in rows.itertuples():
+        with intake.problems.catching(file=table.path, row=row.Index):
+            view = catalogue.views[row.case][row.view]
+            threshold = None if math.isnan(row.threshold) else row.threshold
+            shape = _shape(row, view, table.path, intake)
+            lesion = Lesion(row.lesion, row.pathology == "malignant", shape, threshold)
+            catalogue.views[row.case][row.view] = replace(view, lesions=(*view.lesions, lesion))
+    return rows[["case", "view", "lesion"]].join(table.extra)
+
+
+def require_inside(view: View, x: float, y: float, what: str) -> None:
+    if not view.holds(np.array(x), np.array(y)):
+        raise InputError(
+            f"{what} at ({x:g}, {y:g}) lies outside view {view.view!r} of case {view.case!r}, "
+            f"which has {view.size_px[0]} × {view.size_px[1]} pixels",
+            "Give image pixels: x to the right and y down, from the top-left corner.",
+        )
+
+
+def _pathologies(rows: pd.DataFrame, table: Loaded, intake: Intake) -> pd.Series:
+    """One pathology for a lesion in all its views, malignant unless a row says otherwise."""
+    stated: dict[tuple[str, str], tuple[str, int]] = {}
+    for row in rows[rows.pathology != ""].itertuples():
+        first, first_row = stated.setdefault((row.case, row.lesion), (row.pathology, row.Index))
+        if first != row.pathology:
+            intake.problems.add(
+                f"lesion {row.lesion!r} is {row.pathology} here and {first} in row {first_row}",
+                "The same case and lesion in two views is one lesion: give it one pathology.",
+                file=table.path,
+                row=row.Index,
+            )
+    keys = list(zip(rows.case, rows.lesion, strict=True))
+    if "pathology" in table.given and (blank := len(set(keys) - set(stated))):
+        intake.note(f"Lesions with an empty pathology count as malignant: {blank} of them.")
+    return pd.Series([stated.get(key, ("malignant",))[0] for key in keys], rows.index, object)
+
+
+def _shape(row: Any, view: View, table: Path, intake: Intake) -> Shape:
+    has_circle = not np.isnan([row.x, row.y, row.radius]).any()
+    if (row.outline and row.mask) or not (row.outline or row.mask or has_circle):
+        raise InputError(
+            "the lesion has two shapes" if row.outline else "the lesion has no complete shape",
+            "Give x, y and radius, or an outline, or a mask.",
+        )
+    if has_circle and (row.outline or row.mask):
+        intake.note("Where a lesion has a circle and an outline or mask, the circle is not used.")
+    if row.mask:
+        return Shape.mask(mask_of(intake.file(row.mask, table), view.info))
+    if row.outline:
+        shape = _outline(intake.file(row.outline, table))
+    else:
+        shape = Shape.circle(row.x, row.y, row.radius, pixel_mm=view.pixel_mm)
+    require_inside(view, shape.x, shape.y, "the lesion's centre")
+    return shape
+
+
+def _outline(path: Path) -> Shape:
+    problems = Problems()
+    vertices = load_table(path, OUTLINE, problems)
+    if vertices is None or problems:
+        raise InputError.of(problems)
+    with blaming(path):
+        return Shape.outline(vertices.rows.to_numpy(float))

@@ -1,0 +1,196 @@
+"""Each way to give a study's inputs, against the answers of the tiny scripted study."""
+
+import imageio.v3 as iio
+import numpy as np
+import pandas as pd
+import pytest
+from support.studies import GAZE, TABLES, measured, replace_in, write_log, write_study
+
+EXPECTED = [
+    ("A", "007", "R", "TP", 100, 120, 1500),
+    ("B", "007", "R", "FN", 100, 120, 400),
+    ("A", "08", "L", "FP", 200, 200, 1200),
+    ("B", "08", "L", "FP", 250, 300, 800),
+]
+FIXATIONS = """reader,case,view,start_ms,end_ms,x,y
+A,007,R,0,500,300,300
+A,007,R,500,2000,100,120
+A,08,L,0,1200,200,200
+B,007,R,0,400,100,120
+B,08,L,0,800,250,300
+"""
+DWELLS = """reader,case,view,x,y,dwell_ms
+A,007,R,100,120,1500
+A,08,L,200,200,1200
+B,007,R,100,120,400
+B,08,L,250,300,800
+"""
+SCREEN = "screen_px = [800, 400]\nscreen_mm = [400, 200]\ndistance_mm = 573\n"
+
+
+def assert_regions(results, expected=EXPECTED):
+    found = results.tables["regions"].query("outcome != 'TN'")
+    assert found[["reader", "case", "view", "outcome"]].to_numpy().tolist() == [
+        list(row[:4]) for row in expected
+    ]
+    assert found[["x", "y"]].to_numpy() == pytest.approx(
+        np.array([it[4:6] for it in expected]), abs=1
+    )
+    assert found.dwell_ms.tolist() == pytest.approx([row[6] for row in expected], abs=40)
+
+
+def without_logs(folder, name, table, geometry=SCREEN):
+    write_study(folder, **{name: table})
+    replace_in(folder / "study.toml", 'trials = "trials.csv"', f'{name} = "{name}.csv"')
+    replace_in(folder / "study.toml", SCREEN, geometry)
+    return folder
+
+
+def test_logs(tmp_path):
+    results = measured(write_study(tmp_path))
+    assert_regions(results)
+    readings = results.tables["readings"]
+    assert readings.truth.tolist() == [1, 1, 0, 0]
+    assert readings.recall.tolist() == [True, False, False, True]
+    assert readings.duration_ms.tolist() == [2000, 1000, 1500, 1100]
+    assert results.tables["lesion_outcomes"].first_hit_ms.tolist() == pytest.approx(
+        [500, 0], abs=30
+    )
+
+
+@pytest.mark.parametrize(("name", "table"), [("fixations", FIXATIONS), ("dwells", DWELLS)])
+@pytest.mark.parametrize("geometry", [SCREEN, "px_per_deg = 20\n"])
+def test_gaze_that_is_already_on_the_images(tmp_path, name, table, geometry):
+    assert_regions(measured(without_logs(tmp_path, name, table, geometry)))
+
+
+def test_fixations_may_give_their_own_scale(tmp_path):
+    table = FIXATIONS.replace("\n", ",10\n").replace("y,10", "y,px_per_deg")
+    results = measured(without_logs(tmp_path, "fixations", table, geometry=""))
+    assert_regions(results)
+    assert set(results.tables["regions"].patch_width_px) == {50}
+
+
+def test_a_reading_with_a_mark_and_no_dwell_is_a_reading(tmp_path):
+    folder = without_logs(tmp_path, "dwells", DWELLS.replace("B,08,L,250,300,800\n", ""))
+    assert_regions(measured(folder), [*EXPECTED[:3], ("B", "08", "L", "FP", 250, 300, 0)])
+
+
+def test_tables_as_people_save_them(tmp_path):
+    folder = write_study(
+        tmp_path,
+        images="Films\n\n"
+        + TABLES["images.csv"].replace(",", ";").replace("0.5", "0,5").replace("films/", "FILMS\\"),
+        marks=TABLES["marks.csv"].replace("reader,", " Reader ,").replace("A,007,R", "a,007,r "),
+    )
+    pd.read_csv(folder / "trials.csv", dtype=str).to_excel(folder / "trials.xlsx", index=False)
+    replace_in(folder / "study.toml", "trials.csv", "trials.xlsx")
+    (folder / "study.toml").write_text((folder / "study.toml").read_text(), encoding="utf-8-sig")
+    results = measured(folder)
+    assert_regions(results)
+    assert "The reader 'a' is taken to be 'A'." in results.notes
+
+
+def test_marks_in_screen_pixels(tmp_path):
+    marks = "reader,case,screen_x,screen_y\nA,007,104,118\nB,08,650,300\n"
+    results = measured(write_study(tmp_path, marks=marks))
+    assert_regions(results)
+    assert results.tables["marks"][["view", "x"]].to_numpy().tolist() == [["R", 104], ["L", 250]]
+
+
+def test_zoom_moves_gaze_marks_and_the_size_of_a_patch(tmp_path):
+    folder = write_study(
+        tmp_path,
+        keys='displays = "displays.csv"\n',
+        displays="reader,case,view,start_ms,end_ms,left,top,width,height\n"
+        "A,007,R,0,500,0,0,400,400\nA,007,L,0,500,400,0,400,400\nA,007,R,500,,200,0,800,800\n",
+        marks="reader,case,screen_x,screen_y,time_ms\nA,007,408,236,1900\nB,08,650,300,900\n",
+    )
+    write_log(folder / "A.csv", [GAZE["A"][0], (1, 400.5, 240.5, 1500), *GAZE["A"][2:]])
+    results = measured(folder)
+    assert_regions(results)
+    lesions = results.tables["regions"].query("kind == 'lesion'")
+    assert lesions.patch_width_px.tolist() == pytest.approx([50, 100], rel=1e-3)
+
+
+def test_calibration_offset_and_distance_of_one_reading(tmp_path):
+    folder = write_study(
+        tmp_path,
+        trials="reader,case,file,marker,calibration,offset_x,distance_mm\nA,007,A.csv,1,,,\n"
+        "A,08,A.csv,2,,,1146\nB,007,B.csv,1,points.csv,-30,\nB,08,B.csv,2,points.csv,-30,\n",
+        points="tracker_x,tracker_y,screen_x,screen_y\n0,0,0,0\n400,200,800,400\n",
+    )
+    write_log(folder / "B.csv", [(mark, (x + 30) / 2, y / 2, ms) for mark, x, y, ms in GAZE["B"]])
+    results = measured(folder)
+    assert_regions(results)
+    scales = results.tables["regions"].groupby(["reader", "case"]).px_per_deg.first()
+    assert scales.tolist() == pytest.approx([20, 40, 20, 20], rel=1e-3)
+
+
+def test_one_reader_and_case_under_two_conditions_are_two_readings(tmp_path):
+    trials = "reader,case,condition,file,marker\nA,007,plain,B.csv,1\nA,007,aided,A.csv,1\n"
+    marks = "reader,case,condition,view,x,y\nA,007,aided,R,104,118\n"
+    lesions = measured(write_study(tmp_path, trials=trials, marks=marks)).tables["lesion_outcomes"]
+    assert dict(zip(lesions.condition, lesions.reported, strict=True)) == {
+        "plain": False,
+        "aided": True,
+    }
+
+
+def test_an_excluded_reading_is_counted_and_takes_its_marks_along(tmp_path):
+    trials = "reader,case,file,marker,exclude\nA,007,A.csv,1,\nB,08,lost.csv,2,yes\n"
+    results = measured(write_study(tmp_path, trials=trials))
+    assert_regions(results, EXPECTED[:1])
+    assert any("excludes" in note and "1 (B, 08)" in note for note in results.notes)
+
+
+def test_lesions_by_outline_and_by_mask(tmp_path):
+    for name, file in (("outline", "corners.csv"), ("mask", "mask.png")):
+        folder = write_study(
+            tmp_path / name,
+            lesions=f"case,view,lesion,{name}\n007,R,mass,{file}\n",
+            corners="x,y\n90,110\n110,110\n110,130\n90,130\n",
+        )
+        mask = np.zeros((400, 400), np.uint8)
+        mask[110:131, 90:111] = 1
+        iio.imwrite(folder / "mask.png", mask)
+        assert_regions(measured(folder))
+
+
+def test_a_tissue_mask_of_ones_own_holds_the_background(tmp_path):
+    images = TABLES["images.csv"].replace("0.5", "0.5,lung.png").replace("_mm", "_mm,tissue_mask")
+    folder = write_study(tmp_path, images=images)
+    iio.imwrite(
+        folder / "lung.png", np.repeat([0, 7], [280, 120])[:, None].repeat(400, 1).astype("u1")
+    )
+    results = measured(folder)
+    assert results.tables["regions"].query("kind == 'background'").y.min() >= 330
+    assert results.tables["data_quality"].dwells_off_tissue.sum() == 1
+
+
+def test_further_columns_are_carried_and_never_replace_a_result(tmp_path):
+    folder = write_study(
+        tmp_path,
+        keys='readers = "readers.csv"\n',
+        readers="reader,group,years\nA,expert,20\nB,resident,2\n",
+        images="case,view,file,pixel_mm,density,truth\n007,R,films/1.png,0.5,dense,x\n"
+        "007,L,films/2.png,0.5,,x\n08,R,films/3.png,0.5,fatty,y\n08,L,films/4.png,0.5,fatty,y\n",
+        lesions="case,view,lesion,x,y,radius,margin\n007,R,mass,100,120,15,spiculated\n",
+        marks="reader,case,view,x,y,comment\nB,08,L,250,300,faint\nA,007,R,104,118,clear\n",
+    )
+    tables = measured(folder).tables
+    carried = tables["readings"][["group", "years", "density", "truth", "images_truth"]]
+    assert carried.iloc[[0, 3]].to_numpy().tolist() == [
+        ["expert", 20, "dense", 1, "x"],
+        ["resident", 2, "fatty", 0, "y"],
+    ]
+    assert set(tables["lesion_outcomes"].margin) == {"spiculated"}
+    assert tables["marks"].comment.tolist() == ["clear", "faint"]
+
+
+def test_a_reading_whose_gaze_is_all_lost_is_no_search_error(tmp_path):
+    folder = write_study(tmp_path)
+    write_log(folder / "B.csv", [(1, np.nan, np.nan, 1000), *GAZE["B"][2:]])
+    tables = measured(folder).tables
+    assert tables["readings"].valid_share.tolist() == [1, 0, 1, 1]
+    assert tables["lesion_outcomes"].dwell_ms.isna().tolist() == [False, True]
