@@ -29,10 +29,13 @@ class FixationSettings(Settings):
         75.0, "A longer loss of gaze, such as a blink, ends a fixation.", least=0, most=1000
     )
     min_fixation_ms: float = setting(
-        50.0, "The adaptive detector's shortest fixation.", least=0, most=10_000
+        40.0, "The adaptive detector's shortest fixation.", least=0, most=10_000
     )
     saccade_noise_ratio: float = setting(
-        3.0, "The adaptive detector's speed limit, in medians of the nearby speed.", above=1
+        3.2, "The adaptive detector's speed limit, as a multiple of the nearby noise.", above=1
+    )
+    join_fixations_deg: float = setting(
+        0.5, "The adaptive detector joins successive fixations that are closer than this.", least=0
     )
     eyenal_window_ms: float = setting(
         100.0,
@@ -85,7 +88,11 @@ def detect_fixations(
         )
     else:
         first, stop, center_deg = adaptive_fixations(
-            trace, noise_ratio=settings.saccade_noise_ratio, min_ms=settings.min_fixation_ms
+            trace,
+            noise_ratio=settings.saccade_noise_ratio,
+            min_ms=settings.min_fixation_ms,
+            join_deg=settings.join_fixations_deg,
+            join_ms=settings.max_gap_ms,
         )
     start_ms, end_ms = trace.time_ms[first], trace.end_ms[stop - 1]
     columns = [start_ms, end_ms, end_ms - start_ms, *(center_deg * np.c_[list(px_per_deg)])]

@@ -1,10 +1,12 @@
 """Valid gaze in degrees, in the stretches between blinks: what a detector works on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from mammogaze.core.arrays import Floats, Ints
+from mammogaze.perception.recording import ROUNDING_MS
 from mammogaze.perception.sampling import GAP_PERIODS, typical_period_ms
 
 # A detector's answer: each fixation's first sample, the one after its last, and its (x, y) rows.
@@ -34,10 +36,18 @@ class Trace:
         end_ms = np.where(unbroken, following_ms, time_ms + period_ms)
         valid = np.isfinite(position_deg).all(axis=0)
         time_ms, end_ms = time_ms[valid], end_ms[valid]
-        breaks = np.flatnonzero(time_ms[1:] - end_ms[:-1] > max_gap_ms) + 1
-        bounds = np.concatenate([[0], breaks, [len(time_ms)]])
+        breaks = np.flatnonzero(time_ms[1:] - end_ms[:-1] > max_gap_ms + ROUNDING_MS) + 1
+        bounds = np.concatenate([[0], breaks, [len(time_ms)]], dtype=np.int32)
         first, stop = (np.repeat(side, np.diff(bounds)) for side in (bounds[:-1], bounds[1:]))
         return cls(time_ms, end_ms, position_deg.compress(valid, axis=1), first, stop, period_ms)
+
+    @cached_property
+    def sums_deg(self) -> Floats:
+        return running_sums(self.position_deg)
+
+    def mean_deg(self, first: Ints, stop: Ints) -> Floats:
+        """The mean position of each run of samples, as two rows."""
+        return (self.sums_deg[:, stop] - self.sums_deg[:, first]) / (stop - first)
 
     def samples_in(self, duration_ms: float, *, least: int = 1) -> int:
         """How many samples a duration is. One shorter than a period still gives `least`."""

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from mammogaze.core.arrays import Pair
 from mammogaze.core.errors import InputError, Problems, suggest
 from mammogaze.core.geometry import Calibration, Screen
-from mammogaze.core.images import describe_image, is_image
+from mammogaze.core.images import ImageSettings, describe_image, is_image, settle_white
 from mammogaze.core.parallel import SERIAL, Runner
 from mammogaze.core.results import Results
 from mammogaze.perception.fixations import FIXATION_COLUMNS, FixationSettings, detect_fixations
@@ -106,7 +106,8 @@ def _attempt(work: Callable[[Path], Results], path: Path) -> Results | Problems:
 
 def _inspected(path: Path, *, plan: ImportPlan, detail: bool) -> Results:
     if is_image(path):
-        return Results({"image_files": pd.DataFrame([_image_row(path)])})
+        images, notes = settle_white([path], ImageSettings())
+        return Results({"image_files": pd.DataFrame([_image_row(path, images)])}, notes=notes)
     recording = read_log(path, columns=plan.columns, settings=plan.logs)
     tables = {"recordings": pd.DataFrame([recording.summary()])}
     if detail:
@@ -116,8 +117,8 @@ def _inspected(path: Path, *, plan: ImportPlan, detail: bool) -> Results:
     return Results(tables, notes=list(recording.notes))
 
 
-def _image_row(path: Path) -> dict[str, object]:
-    info = describe_image(path)
+def _image_row(path: Path, settings: ImageSettings) -> dict[str, object]:
+    info = describe_image(path, settings)
     across_mm, down_mm = info.pixel_mm or (np.nan, np.nan)
     return {
         "rows": info.rows,
