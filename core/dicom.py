@@ -15,11 +15,17 @@ from typing import Any
 import numpy as np
 import pydicom
 from pydicom.dataset import Dataset
-from pydicom.pixels.processing import apply_modality_lut, apply_voi
-from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
+from pydicom.encaps import get_frame
+from pydicom.uid import (
+    ExplicitVRLittleEndian,
+    ImplicitVRLittleEndian,
+    JPEG2000TransferSyntaxes,
+    RLELossless,
+)
 from scipy.special import expit
 
 from mammogaze.core.arrays import Array, Floats, Pair
+from mammogaze.core.codestreams import layout_of
 from mammogaze.core.errors import InputError
 
 _EXPORT = "Export it again as an uncompressed, single-frame grey DICOM image."
@@ -80,6 +86,9 @@ def read_values(path: Path) -> Array:
             is_implicit = data.original_encoding[0]
             syntax = ImplicitVRLittleEndian if is_implicit else ExplicitVRLittleEndian
             data.file_meta.TransferSyntaxUID = syntax
+        _require_fitting_pixels(data)
+        if data.file_meta.TransferSyntaxUID in JPEG2000TransferSyntaxes:
+            data.pixel_array_options(decoding_plugin="pylibjpeg")  # the quickest of three
         return np.reshape(data.pixel_array, (data.Rows, data.Columns))
 
 
@@ -113,6 +122,24 @@ def _require_one_grey_frame(data: Dataset) -> None:
         raise InputError("this DICOM image is neither MONOCHROME1 nor MONOCHROME2", _EXPORT)
     if data.BitsStored > 16:
         raise InputError(f"the image has {data.BitsStored:d} bits, and the limit is 16", _EXPORT)
+
+
+def _require_fitting_pixels(data: Dataset) -> None:
+    syntax, size = data.file_meta.TransferSyntaxUID, (data.Rows, data.Columns)
+    if not syntax.is_compressed:
+        spare = 8 * (len(data.PixelData) - 1) // data.BitsAllocated - data.Rows * data.Columns
+        fits = spare < min(size)  # a little padding is usual
+    elif syntax == RLELossless:
+        fits = True  # its decoder counts the pixels
+    else:
+        rows, columns, channels, bits = layout_of(get_frame(data.PixelData, 0, number_of_frames=1))
+        fits = (rows, columns) == size and channels == 1 and 1 < bits <= min(data.BitsAllocated, 16)
+    if not fits:
+        raise InputError(
+            f"the pixel data are not the {data.Columns:d} × {data.Rows:d} values of "
+            f"{data.BitsAllocated:d} bits that the header promises",
+            _EXPORT,
+        )
 
 
 def _lift_functional_groups(data: Dataset) -> None:
@@ -161,7 +188,7 @@ def _greys(data: Dataset, stored: Array, *, inverted: bool) -> tuple[Floats, lis
 
 def _modality(data: Dataset, stored: Array) -> tuple[Floats, str]:
     if data.get("ModalityLUTSequence"):
-        return apply_modality_lut(stored, data).astype(float), "modality LUT"
+        return _looked_up(stored, data.ModalityLUTSequence[0]), "modality LUT"
     [slope] = _numbers(data, "RescaleSlope") or [1.0]
     [intercept] = _numbers(data, "RescaleIntercept") or [0.0]
     step = f"rescale slope {slope:g}, intercept {intercept:g}"
@@ -169,18 +196,32 @@ def _modality(data: Dataset, stored: Array) -> tuple[Floats, str]:
 
 
 def _values_of_interest(data: Dataset, values: Floats) -> tuple[Floats, str]:
-    """Each value's share of the displayed range: by the first window, else the first VOI LUT."""
+    """Each value's share of the displayed range, by the first window or the first VOI LUT.
+
+    Where a header has both, a straight window is the stand-in for viewers that know no curves.
+    """
     centers, widths = _numbers(data, "WindowCenter"), _numbers(data, "WindowWidth")
-    if centers and widths and widths[0] > 0:
-        return _window(values, centers[0], widths[0], data.get("VOILUTFunction") or "LINEAR")
-    if data.get("VOILUTSequence"):
-        bits = data.VOILUTSequence[0].LUTDescriptor[2]
-        shown = apply_voi(np.rint(values).astype(np.int64), data)
-        return np.clip(shown / (2**bits - 1), 0, 1), "VOI LUT"
+    function, tables = data.get("VOILUTFunction") or "LINEAR", data.get("VOILUTSequence")
+    if centers and widths and widths[0] > 0 and (function == "SIGMOID" or not tables):
+        return _window(values, centers[0], widths[0], function)
+    if tables:
+        top = 2 ** tables[0].LUTDescriptor[2] - 1
+        return np.clip(_looked_up(values, tables[0]) / top, 0, 1), "VOI LUT"
     low, high = values.min(), values.max()
     if data.get("ModalityLUTSequence"):
         low, high = 0, 2 ** data.ModalityLUTSequence[0].LUTDescriptor[2] - 1
     return (values - low) / (high - low), f"no window: the full range, {low:g} to {high:g}"
+
+
+def _looked_up(values: Array, table: Dataset) -> Floats:
+    # pydicom's apply_voi wraps round where a table has more entries than its bits can count.
+    length, first = table.LUTDescriptor[0] or 2**16, table.LUTDescriptor[1]
+    entries = table.LUTData
+    if isinstance(entries, bytes):
+        word = ">u2" if table.original_encoding[1] is False else "<u2"
+        entries = np.frombuffer(entries, word if len(entries) >= 2 * length else "u1")
+    places = np.clip(np.rint(values) - first, 0, length - 1).astype(int)
+    return np.asarray(np.take(entries, places), float)
 
 
 def _window(values: Floats, center: float, width: float, function: str) -> tuple[Floats, str]:

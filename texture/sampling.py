@@ -55,12 +55,13 @@ class Surface:
 
     @classmethod
     def cut(cls, pixels: Floats, tissue: Bools, pixel_mm: Pair, grid: Grid) -> "Surface":
-        """What a grid covers of an image."""
+        """What a grid covers of an image. The tissue's last pixel is part air, and is left out."""
         columns, rows = (
             slice(max(math.floor(mm[0] / size) - 1, 0), max(math.ceil(mm[-1] / size) + 2, 0))
             for mm, size in zip((grid.x, grid.y), pixel_mm, strict=True)
         )
-        values = np.where(tissue[rows, columns], pixels[rows, columns], np.nan).astype(np.float32)
+        whole = ndimage.minimum_filter(tissue[rows, columns], 3)
+        values = np.where(whole, pixels[rows, columns], np.nan).astype(np.float32)
         origin_mm = (columns.start - 1) * pixel_mm[0], (rows.start - 1) * pixel_mm[1]
         return cls(np.pad(values, 1, constant_values=np.nan), origin_mm, pixel_mm)
 

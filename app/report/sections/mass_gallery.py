@@ -1,5 +1,6 @@
 """Each mass with its two borders and straightened bands, and how features follow its size."""
 
+import textwrap
 from functools import partial
 from typing import Any
 
@@ -122,7 +123,8 @@ def _draw_sizes(results: Results) -> Figure:
             shown = masses["pathology"] == pathology
             points = masses["diameter_mm"][shown], features[name][shown]
             axes.plot(*points, marker, color=colour, ms=3.5, alpha=0.85, mew=0, label=pathology)
-        axes.set_title(f"{name}\nρ = {rho:.2f}", fontsize=7.5)
+        title = textwrap.fill(name.replace("_", " "), 28)
+        axes.set_title(f"{title} (ρ = {rho:.2f})".replace("-", "−"), fontsize=7.5)
         axes.set_xlabel("Diameter (mm)" if at + columns >= len(chosen) else "")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set_major_formatter(ScalarFormatter())

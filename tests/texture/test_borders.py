@@ -1,0 +1,55 @@
+"""The true border is where the phantom was drawn."""
+
+import numpy as np
+import pytest
+from support.phantoms import FIELD_MM, circle, disc, imaged, mass_on_tissue, measured
+
+from mammogaze.core.errors import InputError
+
+
+def radii_mm(mass):
+    return np.hypot(*(mass.contours["threshold"].points - FIELD_MM / 2).T)
+
+
+@pytest.mark.parametrize("drawn_mm", [4, 5, 8])
+def test_the_threshold_finds_the_true_edge_from_a_tight_or_loose_circle(drawn_mm):
+    mass = measured(imaged(mass_on_tissue), circle(drawn_mm))
+    assert abs(radii_mm(mass) - 5).max() < 0.3
+    assert mass.diameters_mm == pytest.approx({"user": 2 * drawn_mm, "threshold": 10}, rel=0.03)
+
+
+def test_a_sloping_background_is_taken_away():
+    mass = measured(imaged(lambda x, y: 120 + 4 * x - 3 * y + 20 * disc(x, y)), circle(7))
+    assert abs(radii_mm(mass) - 5).max() < 0.15
+    assert mass.threshold == pytest.approx(10, abs=2)
+
+
+def test_an_oval_mass_gets_an_oval_border_and_a_neighbour_is_left_out():
+    pixels = imaged(lambda x, y: 100 + 50 * disc(x, 2 * y, 6) + 90 * disc(x, y - 8, 1.5))
+    points = measured(pixels, circle(7)).contours["threshold"].points
+    assert np.ptp(points, axis=0) == pytest.approx([12, 6], abs=0.4)
+
+
+@pytest.mark.parametrize(("threshold", "radius_mm"), [(20, 4.0), (40, 2.0)])
+def test_a_given_threshold_counts_grey_levels_above_the_background(threshold, radius_mm):
+    cone = imaged(lambda x, y: 100 + (60 - 10 * np.hypot(x, y)).clip(0))
+    mass = measured(cone, circle(6.5), threshold=threshold)
+    assert mass.threshold == threshold
+    assert abs(radii_mm(mass) - radius_mm).max() < 0.1
+
+
+def test_a_threshold_above_the_mass_is_refused():
+    with pytest.raises(InputError, match=r"threshold is 150, and the mass rises only 5\d"):
+        measured(imaged(mass_on_tissue), threshold=150)
+
+
+def test_where_nothing_stands_out_the_given_border_serves_twice():
+    mass = measured(imaged(lambda x, y: 0 * x + 80))
+    assert mass.threshold is None
+    assert np.array_equal(mass.bands["threshold"], mass.bands["user"])
+
+
+@pytest.mark.parametrize("pixel_mm", [100, 0.0001])
+def test_a_pixel_size_in_the_wrong_unit_is_refused(pixel_mm):
+    with pytest.raises(InputError, match="Give pixel_mm in millimetres"):
+        measured(imaged(disc), circle(), pixel_mm=(pixel_mm, pixel_mm))
