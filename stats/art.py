@@ -3,10 +3,10 @@
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from scipy.spatial.distance import cdist
 
 from mammogaze.core.arrays import Floats, Ints
+from mammogaze.core.compiling import kernel
 
 # ART2's usual constants: two feedback gains of the input field, then those of reset and template.
 A, B, C, D = 10.0, 10.0, 0.1, 0.9
@@ -97,7 +97,7 @@ def _least_cosine(vigilance: float) -> float:
 # They hold `templates` as (components, categories), so that the loop over categories vectorises.
 
 
-@njit(cache=True)
+@kernel()
 def _learn_art2(
     inputs: Floats, least_cosine: float, theta: float, templates: Floats, work: Floats, dots: Floats
 ) -> int:
@@ -128,7 +128,7 @@ def _learn_art2(
     return count
 
 
-@njit(cache=True)
+@kernel()
 def _settle(
     inputs: Floats, row: int, templates: Floats, active: int, theta: float, work: Floats
 ) -> None:
@@ -155,7 +155,7 @@ def _settle(
             return
 
 
-@njit(cache=True)
+@kernel()
 def _learn_artmap(
     inputs: Floats,
     labels: Ints,

@@ -1,3 +1,229 @@
+"""The commands `anova` and `art`, and those that apply a saved ART model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from mammogaze.cli.options import AsJson, Jobs, Out, Seed, Sheet, TableFile
+from mammogaze.cli.output import command, emit
+
+if TYPE_CHECKING:
+    from mammogaze.core.results import Results
+    from mammogaze.pipelines.new_places import ImageOptions
+
 commands = typer.Typer()
+
+
+def _column(text: str) -> Any:
+    return typer.Option(metavar="COL", help=text)
+
+
+CaseColumn = Annotated[str | None, _column("The column of cases, unless it is called case.")]
+PatientColumn = Annotated[str | None, _column("The column of patients, unless called patient.")]
+ReaderColumn = Annotated[str | None, _column("The column of readers, unless it is called reader.")]
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="art_model.json, or its folder.")]
+Reader = Annotated[str | None, typer.Option(metavar="NAME", help="Answer for this reader.")]
+PixelMm = Annotated[float | None, typer.Option(metavar="MM", help="The side of an image's pixel.")]
+WindowPx = Annotated[
+    float | None, typer.Option(metavar="N", help="A patch's width in the image's own pixels.")
+]
+WhiteLevel = Annotated[
+    float | None,
+    typer.Option(metavar="VALUE", help="White in 16-bit files, if not as in training."),
+]
+Tissue = Annotated[
+    str, typer.Option(metavar="breast|none|MASK", help="Find the breast, take all, or read a mask.")
+]
+
+
+@commands.command()
+def anova(
+    table: TableFile,
+    by: Annotated[str, _column("The column of groups.")],
+    value: Annotated[
+        list[str] | None, _column("A column to test; repeat it. Else the bands, or all numbers.")
+    ] = None,
+    case: CaseColumn = None,
+    patient: PatientColumn = None,
+    reader: ReaderColumn = None,
+    scale: Annotated[
+        str, typer.Option(metavar="auto|log|raw", help="Of p; auto takes logs of band energies.")
+    ] = "auto",
+    sheet: Sheet = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """ANOVA with Scheffé's comparisons, and a p that holds when rows share cases and readers."""
+    from mammogaze.core.tables import read_table
+    from mammogaze.pipelines.table_tests import anova_of_table
+    from mammogaze.stats.anova import AnovaSettings
+
+    with command(out=out):
+        results = anova_of_table(
+            read_table(table, sheet=sheet, expect=[by]),
+            by,
+            values=value or [],
+            roles={"case": case, "patient": patient, "reader": reader},
+            settings=AnovaSettings(**_given(anova_scale=scale)),
+        )
+        emit(_from(results, [table], out), out=out, as_json=as_json)
+
+
+@commands.command()
+def art(
+    table: TableFile,
+    label: Annotated[str, _column("The column of classes.")],
+    patient: PatientColumn = None,
+    case: CaseColumn = None,
+    reader: ReaderColumn = None,
+    feature: Annotated[
+        list[str] | None, _column("An input; repeat it. Else the bands, or all other columns.")
+    ] = None,
+    ignore: Annotated[list[str] | None, _column("A column to leave out; repeat it.")] = None,
+    network: Annotated[str, typer.Option(metavar="art2|fuzzy-artmap", help="Which ART.")] = "art2",
+    inputs: Annotated[
+        str, typer.Option(metavar="distinct|paper", help="paper: its 13 bands and reader's number.")
+    ] = "distinct",
+    vigilance: Annotated[
+        float | None, typer.Option(metavar="X", help="From 0 to 1.", show_default="by inner folds")
+    ] = None,
+    folds: Annotated[int, typer.Option(metavar="N", help="Folds of whole patients.")] = 5,
+    measured_in: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The results that the bands came from, if TABLE has moved."
+        ),
+    ] = None,
+    sheet: Sheet = None,
+    seed: Seed = 1,
+    jobs: Jobs = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """The ART classifier, scored on held-out patients. --out also saves the model."""
+    from mammogaze.core.tables import read_table
+    from mammogaze.pipelines.art_model import model_files
+    from mammogaze.pipelines.table_tests import art_of_table, source_of_bands
+    from mammogaze.stats.art_classifier import ArtSettings
+
+    with command(jobs=jobs, out=out) as runner:
+        chosen = _given(art_network=network, art_inputs=inputs, art_vigilance=vigilance)
+        settings = ArtSettings(art_folds=folds, **chosen)
+        rows = read_table(table, sheet=sheet, expect=[label])
+        results = art_of_table(
+            rows,
+            label,
+            features=feature or [],
+            ignore=ignore or [],
+            roles={"case": case, "patient": patient, "reader": reader},
+            settings=settings,
+            seed=seed,
+            runner=runner,
+        )
+        files = model_files(results, source_of_bands(rows, results, measured_in)) if out else None
+        emit(_from(results, [table], out), out=out, as_json=as_json, files=files)
+
+
+@commands.command("error-map")
+def error_map(
+    model: Model,
+    image: Annotated[Path, typer.Argument(metavar="IMAGE", help="PNG, PGM, TIFF or DICOM.")],
+    reader: Reader = None,
+    pixel_mm: PixelMm = None,
+    window_px: WindowPx = None,
+    white_level: WhiteLevel = None,
+    tissue: Tissue = "breast",
+    steps: Annotated[int, typer.Option(min=1, max=32, help="Places along a patch's side.")] = 4,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Map where a reader is likely to err on a new image. --out also draws it."""
+    from mammogaze.pipelines import assistance
+    from mammogaze.pipelines.art_model import load_model, model_path
+    from mammogaze.report.error_map import figure_files
+
+    with command(out=out):
+        options = _image_options(pixel_mm, window_px, white_level, tissue)
+        results = assistance.error_map(
+            load_model(model), image, reader=reader, steps=steps, options=options
+        )
+        emit(
+            _from(results, [model_path(model), image], out),
+            out=out,
+            as_json=as_json,
+            show=["error_map_accuracy"] if out else None,
+            files=figure_files(results) if out else None,
+        )
+
+
+@commands.command("score-marks")
+def score_marks(
+    model: Model,
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="Marks, as file, x, y.")],
+    reader: Reader = None,
+    pixel_mm: PixelMm = None,
+    window_px: WindowPx = None,
+    white_level: WhiteLevel = None,
+    tissue: Tissue = "breast",
+    sheet: Sheet = None,
+    jobs: Jobs = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score CAD marks by how much their texture is a lesion's, to screen out false ones."""
+    from mammogaze.pipelines import assistance
+    from mammogaze.pipelines.art_model import load_model, model_path
+    from mammogaze.pipelines.bands import Places
+
+    with command(jobs=jobs, out=out) as runner:
+        options = _image_options(pixel_mm, window_px, white_level, tissue)
+        saved, marks = load_model(model), Places.read(table, sheet=sheet)
+        results = assistance.score_marks(
+            saved, marks, reader=reader, options=options, runner=runner
+        )
+        read = [model_path(model), table, *marks.images]
+        emit(_from(results, read, out), out=out, as_json=as_json)
+
+
+@commands.command()
+def classify(
+    model: Model,
+    table: TableFile,
+    reader: Reader = None,
+    sheet: Sheet = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Apply a saved ART model to a table that holds its inputs."""
+    from mammogaze.core.tables import read_table
+    from mammogaze.pipelines import assistance
+    from mammogaze.pipelines.art_model import load_model, model_path
+
+    with command(out=out):
+        saved = load_model(model)
+        rows = read_table(table, sheet=sheet, expect=saved.coding.names)
+        results = assistance.classify(saved, rows, reader=reader)
+        emit(_from(results, [model_path(model), table], out), out=out, as_json=as_json)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    """Options as typed: the settings classes check them."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _from(results: "Results", inputs: list[Path], out: Path | None) -> "Results":
+    """Record the inputs, so that none of them is overwritten."""
+    from mammogaze.results.provenance import provenance
+
+    results.provenance = provenance(inputs) if out else {}
+    return results
+
+
+def _image_options(
+    pixel_mm: float | None, window_px: float | None, white_level: float | None, tissue: str
+) -> "ImageOptions":
+    from mammogaze.pipelines.new_places import ImageOptions
+
+    where = _given(tissue=tissue if tissue in ("breast", "none") else Path(tissue))
+    return ImageOptions(pixel_mm=pixel_mm, window_px=window_px, white_level=white_level, **where)

@@ -10,6 +10,7 @@ import xarray as xr
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from mammogaze.core.errors import InputError, blaming, require_file
+from mammogaze.core.export import to_json
 from mammogaze.core.results import Results
 from mammogaze.stats.art_classifier import ArtModel, Coding, Network
 from mammogaze.texture.bands import BandSettings, band_names
@@ -17,13 +18,8 @@ from mammogaze.texture.patches import PATCH_SIDE_PX
 
 MODEL_FILE = "art_model.json"
 MAX_MODEL_BYTES = 2**27
-HELD_OUT_TABLES = {
-    "art": {"label", "precision"},
-    "art_overall": {"classifier", "balanced_accuracy", "low", "high", "chance"},
-    "art_scores": {"score", "reader", "auc", "low", "high"},
-    "art_screening": {"reader"},
-}
 _Positive = Annotated[float, Field(gt=0)]
+_Share = Annotated[float, Field(ge=0, le=1)] | None
 
 
 class _Strict(BaseModel):
@@ -64,13 +60,47 @@ class Measuring(_Strict):
         )
 
 
+class _Overall(_Strict):
+    classifier: str
+    accuracy: _Share
+    balanced_accuracy: _Share
+    low: _Share
+    high: _Share
+    chance: _Share
+
+
+class _Area(_Strict):
+    score: str
+    reader: Literal["any", "named"]
+    auc: _Share
+    low: _Share
+    high: _Share
+    n_high: int
+    n_low: int
+
+
+class _Threshold(_Strict):
+    reader: Literal["any", "named"]
+    threshold: _Share
+    lesions_kept: _Share
+    false_removed: _Share
+
+
+class _HeldOut(_Strict):
+    """The rows of the cross-validation's tables of these names."""
+
+    art_overall: list[_Overall]
+    art_scores: list[_Area] = []
+    art_screening: list[_Threshold] = []
+
+
 class SavedModel(_Strict):
-    """The content of art_model.json. `held_out` has the tables of its cross-validation."""
+    """The content of art_model.json."""
 
     format: Literal["mammogaze-art"]
     format_version: Literal[1]
     measuring: Measuring | None
-    held_out: dict[str, list[dict[str, int | float | str | None]]]
+    held_out: _HeldOut
     network: Network
     vigilance: float
     labels: tuple[str, ...] = Field(min_length=2)
@@ -95,16 +125,8 @@ class SavedModel(_Strict):
             raise ValueError("the counts do not fit the labels")
         if self.measuring and not {*coding.names} <= {*band_names(self.measuring.bands)}:
             raise ValueError("the inputs are not among the bands that it measures")
-        return self
-
-    @model_validator(mode="after")
-    def _accuracy_is_whole(self) -> Self:
-        for name, columns in HELD_OUT_TABLES.items():
-            rows = self.held_out.get(name, [])
-            if any(columns - row.keys() for row in rows) or (
-                name in ("art", "art_overall") and not rows
-            ):
-                raise ValueError(f"the held-out table {name} is incomplete")
+        if all(row.classifier != "art" for row in self.held_out.art_overall):
+            raise ValueError("the held-out accuracy is missing")
         return self
 
     @property
@@ -114,12 +136,10 @@ class SavedModel(_Strict):
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {name: rows for name, rows in self.held_out.model_dump().items() if rows}
         return {
-            name: pd.DataFrame(
-                [{k: np.nan if v is None else v for k, v in r.items()} for r in rows]
-            )
-            for name, rows in self.held_out.items()
-            if name in HELD_OUT_TABLES and rows
+            name: pd.DataFrame({k: np.nan if v is None else v for k, v in r.items()} for r in rows)
+            for name, rows in tables.items()
         }
 
 
@@ -138,15 +158,14 @@ def model_files(results: Results, measured: Results | None = None) -> dict[str, 
     if "art_model" not in results.arrays:
         return {}
     arrays = results.arrays["art_model"]
-    tables = {name: results.tables[name] for name in HELD_OUT_TABLES if name in results.tables}
+    tables = {
+        name: table for name, table in results.tables.items() if name in _HeldOut.model_fields
+    }
     saved = SavedModel(
         format="mammogaze-art",
         format_version=1,
         measuring=Measuring.of(measured or results),
-        held_out={
-            name: table.astype(object).where(table.notna(), None).to_dict("records")
-            for name, table in tables.items()
-        },
+        held_out=_HeldOut.model_validate_json(to_json(tables)),
         labels=arrays["label"].to_numpy().tolist(),
         counts=arrays["counts"].to_numpy().tolist(),
         templates=arrays["templates"].to_numpy().tolist(),
@@ -155,9 +174,13 @@ def model_files(results: Results, measured: Results | None = None) -> dict[str, 
     return {MODEL_FILE: saved.model_dump_json().encode()}
 
 
+def model_path(path: Path) -> Path:
+    return path / MODEL_FILE if path.is_dir() else path
+
+
 def load_model(path: Path) -> SavedModel:
     """Read and check art_model.json, given itself or its folder."""
-    path = path / MODEL_FILE if path.is_dir() else path
+    path = model_path(path)
     require_file(path, max_bytes=MAX_MODEL_BYTES)
     try:
         with blaming(path):

@@ -1,0 +1,183 @@
+"""ANOVA and ART on a user's own table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.errors import InputError, Problems, blaming
+from mammogaze.core.parallel import SERIAL, Runner
+from mammogaze.core.results import Results
+from mammogaze.core.tables import Table
+from mammogaze.pipelines.art_model import model_arrays
+from mammogaze.pipelines.feature_table import (
+    Roles,
+    find_roles,
+    looks_like_identifier,
+    read_features,
+    read_numbers,
+)
+from mammogaze.report.wording import count, series
+from mammogaze.results.files import open_results
+from mammogaze.results.folder import STORE
+from mammogaze.stats.anova import AnovaSettings, anova
+from mammogaze.stats.art_classifier import ArtSettings
+from mammogaze.stats.art_validation import cross_validate
+from mammogaze.stats.columns import is_band
+
+MOST_NAMES_TOLD = 12
+Named = Mapping[str, str | None]
+
+
+def anova_of_table(
+    table: Table, by: str, *, values: Sequence[str], roles: Named, settings: AnovaSettings
+) -> Results:
+    """Test the `values`, or else the bands, or else every column of numbers, between groups."""
+    groups, found = _labels_and_roles(table, by, roles)
+    taken = [table.column(by), *found.columns.values()]
+    names, notes = _named(table, values, taken) if values else _measurements(table, taken)
+    problems, columns = Problems(), {}
+    for name in names:
+        with problems.catching():
+            columns[name] = table.numbers(name, missing_ok=True)
+    problems.raise_any()
+    numbers, cases = pd.DataFrame(columns), _largest_unit(found)
+    if gaps := [f"{n:,} from {name}" for name, n in numbers.isna().sum().items() if n]:
+        notes.append(f"Rows without a value were left out: {_some(gaps)}.")
+    if cases is None and "reader" not in found.columns:
+        notes.append("Every row counts as independent. If rows share a case, name it with --case.")
+    with blaming(table.path):
+        results = anova(
+            numbers, groups, cases=cases, readers=found.labels.get("reader"), settings=settings
+        )
+    if (results.tables["anova"].scale == "log").any():
+        notes.append("Where `scale` is log, p and the differences are of natural logarithms.")
+    results.notes[:0] = [*found.notes, *notes]
+    results.settings["anova"] = asdict(settings)
+    return results
+
+
+def art_of_table(
+    table: Table,
+    label: str,
+    *,
+    features: Sequence[str],
+    ignore: Sequence[str],
+    roles: Named,
+    settings: ArtSettings,
+    seed: int,
+    runner: Runner = SERIAL,
+) -> Results:
+    """Cross-validate ART on the `features`, or else the bands, or else all other columns."""
+    labels, found = _labels_and_roles(table, label, roles, ignore)
+    taken = [table.column(label), *found.columns.values(), *map(table.column, ignore)]
+    if features or any(is_band(name) for name in table.columns if name not in taken):
+        names, notes = _named(table, features, taken) if features else _measurements(table, taken)
+        values = read_numbers(table, names)
+    else:
+        values, notes = read_features(table, taken=taken)
+    if (patients := _largest_unit(found)) is None:
+        notes.append("Single rows are held out. If rows share a patient, name it with --patient.")
+    with blaming(table.path):
+        trained = cross_validate(
+            values,
+            labels,
+            patients=patients,
+            readers=found.labels.get("reader"),
+            settings=settings,
+            seed=seed,
+            runner=runner,
+        )
+    notes = [*found.notes, *notes, *trained.notes]
+    used = {"art": asdict(settings)}
+    return Results(trained.tables, model_arrays(trained.model), notes, used, seed=seed)
+
+
+def source_of_bands(table: Table, trained: Results, folder: Path | None) -> Results | None:
+    """The results of `run` or `bands` that measured ART's inputs: in `folder`, or by the table.
+
+    The values themselves must be found there, so that no model records another study's settings.
+    """
+    inputs = trained.arrays["art_model"].coding["names"]
+    if folder is None and not all(map(is_band, inputs)):
+        return None
+    near = [table.path.absolute().parent, table.path.absolute().parent.parent]
+    for each in [folder] if folder else [it for it in near if (it / STORE).is_dir()]:
+        results = open_results(each)
+        measured = results.tables.get("regions", results.tables.get("bands", pd.DataFrame()))
+        if all(
+            is_band(n) and n in measured and _all_among(table.numbers(n), measured[n])
+            for n in inputs
+        ):
+            return results
+    if folder:
+        raise InputError(
+            f"these results do not hold the band energies of {table.path.name}",
+            "Name the folder that `run` or `bands --out` wrote them to.",
+            file=folder,
+        )
+    trained.notes.append(
+        "The model cannot be applied to images, as nothing says how the table's bands were "
+        "measured. Name the results that they came from with --measured-in."
+    )
+    return None
+
+
+def _all_among(values: pd.Series, measured: pd.Series) -> bool:
+    """To four digits, which a spreadsheet keeps."""
+    known, slack = np.sort(measured), 1e-3 * values.abs().to_numpy()
+    return bool(
+        (known.searchsorted(values + slack, "right") > known.searchsorted(values - slack)).all()
+    )
+
+
+def _labels_and_roles(
+    table: Table, label: str, roles: Named, ignore: Sequence[str] = ()
+) -> tuple[pd.Series, Roles]:
+    labels = table.labels(label)
+    if labels.nunique() < 2:
+        found = f"{label!r} has one class only, {labels.iloc[0]!r}" if len(labels) else ""
+        fault = found or "the table has no rows"
+        raise InputError(fault, "Two or more classes are needed.", file=table.path)
+    for role, name in roles.items():
+        if name is not None and table.column(name) == table.column(label):
+            fault = f"{name!r} cannot be both the classes and the {role}"
+            raise InputError(fault, f"Leave out --{role}.", file=table.path)
+    return labels, find_roles(table, roles, taken=[label, *ignore])
+
+
+def _largest_unit(roles: Roles) -> pd.Series | None:
+    """The patient, where one has several cases."""
+    units = [roles.labels[role] for role in ("case", "patient") if role in roles.columns]
+    return min(units, key=pd.Series.nunique, default=None)
+
+
+def _named(table: Table, names: Sequence[str], taken: list[str]) -> tuple[list[str], list[str]]:
+    columns = list(dict.fromkeys(map(table.column, names)))
+    if busy := [name for name in columns if name in taken]:
+        fault = f"{busy[0]!r} cannot be a measurement, as it has another part here"
+        raise InputError(fault, "Name another column.", file=table.path)
+    return columns, []
+
+
+def _measurements(table: Table, taken: list[str]) -> tuple[list[str], list[str]]:
+    """The bands of a table that has any, or else its numbers that are no identifiers; and notes."""
+    free = [name for name in table.columns if name not in taken]
+    if bands := [name for name in free if is_band(name)]:
+        names, why = bands, f"The table's {count(len(bands), 'band')} are used, and not"
+    else:
+        numeric = [name for name in free if table.is_numeric(name)]
+        names = [name for name in numeric if not looks_like_identifier(table, name)]
+        why = "These columns hold text or look like identifiers, and are not used:"
+    if not names:
+        remedy = "Name one with --value."
+        raise InputError("no column looks like a measurement", remedy, file=table.path)
+    others = [repr(name) for name in free if name not in set(names)]
+    return names, [f"{why} {_some(others)}."] if others else []
+
+
+def _some(items: list[str]) -> str:
+    more = len(items) - MOST_NAMES_TOLD
+    return series(items[:MOST_NAMES_TOLD] + [f"{more:,} more"] * (more > 0))

@@ -1,0 +1,67 @@
+"""The figure of `error-map`: an image, and each score over it."""
+
+import io
+import math
+
+import matplotlib.style
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mammogaze.core.results import Results
+from mammogaze.report.style import RC_PARAMS, new_figure
+
+TITLES = {"error": "Any error", "miss": "Miss, if a lesion is there", "false_alarm": "False alarm"}
+SHOWN_PX = 1200
+PRINT_DPI = 300
+
+
+def figure_files(results: Results) -> dict[str, bytes]:
+    """error_map.png and error_map.svg."""
+    files = {}
+    with matplotlib.style.context(["default", RC_PARAMS]):
+        figure = draw(results)
+        for kind in ("png", "svg"):
+            content = io.BytesIO()
+            figure.savefig(content, format=kind, dpi=PRINT_DPI, metadata={"Date": None})
+            files[f"error_map.{kind}"] = content.getvalue()
+    return files
+
+
+def draw(results: Results) -> Figure:
+    places, image = results.tables["error_map"], results.arrays["image"]
+    accuracy = results.tables["error_map_accuracy"].set_index("measure")
+    scores = [name for name in TITLES if name in places]
+    figure = new_figure(min(6.4 / (len(scores) + 1) / image.aspect, 6) + 1.05)
+    plain, *others = figure.subplots(1, len(scores) + 1)
+    _show_image(plain, image)
+    plain.set_title(f"Reader {image.reader}" if image.reader else "Any reader")
+    for axes, name in zip(others, scores, strict=True):
+        _show_image(axes, image)
+        grid = places.pivot(index="y", columns="x", values=name)
+        grid = grid.reindex(index=image.y.to_numpy(), columns=image.x.to_numpy())
+        mesh = axes.pcolormesh(
+            image.x, image.y, grid, cmap="viridis", vmin=0, vmax=1, alpha=0.75, rasterized=True
+        )
+        axes.set_title(TITLES[name])
+        axes.set_xlabel(_accuracy_text(accuracy.loc[f"auc_{name}"]), fontsize=7.5)
+    figure.colorbar(mesh, ax=others, label="Score", shrink=0.9, aspect=16, pad=0.02)
+    return figure
+
+
+def _show_image(axes: Axes, image: xr.Dataset) -> None:
+    rows, columns = image.pixels.shape
+    step = math.ceil(max(rows, columns) / SHOWN_PX)
+    extent = (-0.5, columns - 0.5, rows - 0.5, -0.5)
+    aspect = columns / rows / image.aspect
+    pixels = image.pixels[::step, ::step]
+    axes.imshow(pixels, cmap="gray", vmin=0, vmax=255, extent=extent, aspect=aspect)
+    axes.set(xticks=[], yticks=[], xlim=extent[:2], ylim=extent[2:], frame_on=False)
+
+
+def _accuracy_text(found: pd.Series) -> str:
+    if pd.isna(found.value):
+        return "Accuracy unknown:\ntoo few patients"
+    verdict = "" if found.beats_chance else "\nnot shown to beat chance"
+    return f"Held-out AUC {found.value:.2f}\n({found.low:.2f} to {found.high:.2f}){verdict}"

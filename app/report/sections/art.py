@@ -1,0 +1,177 @@
+"""How well ART names an outcome from texture: Table 4 of Mello-Thoms et al. (2001)."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from mammogaze.core.results import Results
+from mammogaze.report.blocks import Listing, Plot, Section
+from mammogaze.report.style import MUTED, OUTCOME_COLOURS, new_figure
+from mammogaze.report.wording import count, series
+
+CLASSIFIERS = {
+    "art": "ART",
+    "art_any_reader": "ART, not told the reader",
+    "lda": "linear discriminant",
+}
+RANKINGS = {
+    "error": "errors (FP, FN) above right decisions",
+    "miss": "missed cancers above found ones",
+    "false_alarm": "FP above TN",
+    "lesion": "cancers above FP",
+}
+REFERENCES = {
+    "art2": "Carpenter GA, Grossberg S. ART 2: self-organization of stable category recognition "
+    "codes for analog input patterns. Appl Opt 1987;26:4919-4930.",
+    "fuzzy-artmap": "Carpenter GA, Grossberg S, Markuzon N, Reynolds JH, Rosen DB. Fuzzy ARTMAP: a "
+    "neural network architecture for incremental supervised learning of analog multidimensional "
+    "maps. IEEE Trans Neural Netw 1992;3:698-713.",
+}
+
+
+def section(results: Results) -> Section | None:
+    if "art" not in results.tables or "reading" not in results.settings:
+        return None
+    tables, settings = results.tables, results.settings["reading"]
+    blocks: list[str | Plot | Listing] = [
+        "Every region was classified by a network that had never seen its patient. The paper does "
+        "not say that it held anything out, so its figures may well be higher.",
+        Listing(
+            "The share of each outcome that was named correctly, in per cent. Chance is guessing "
+            "by the outcomes' frequencies. After Table 4 of Mello-Thoms et al. (2001).",
+            _by_outcome(tables["art"]),
+        ),
+        Plot(
+            "art_accuracy",
+            "Left: held-out regions that were named correctly. Right: what ART called the regions "
+            "of each outcome, as counts, shaded by their share of the row.",
+            partial(_draw, tables["art"], tables["art_confusion"]),
+        ),
+        Listing(
+            "Over all outcomes. Balanced accuracy is the mean of the outcomes' shares, which "
+            "always answering the commonest one cannot raise.",
+            _overall(tables["art_overall"]),
+        ),
+        *_assistance(tables.get("art_scores")),
+        Listing(
+            "What each fold chose from its training regions.", _folds(tables["art_folds"]), True
+        ),
+    ]
+    return Section(
+        "Can texture predict the outcome?",
+        blocks,
+        [_finding(tables["art"], tables["art_overall"].set_index("classifier"))],
+        _methods(settings, folds=len(tables["art_folds"]) - 1),
+        [REFERENCES[settings["art_network"]]],
+    )
+
+
+def _by_outcome(art: pd.DataFrame) -> pd.DataFrame:
+    titles = {"correct": "ART", "lda": "linear discriminant", "chance": "chance"}
+    shares = (100 * art[list(titles)]).round().rename(columns=titles)
+    sizes = art[["label", "n", "patients"]].rename(columns={"label": "outcome", "n": "regions"})
+    return sizes.join(shares)
+
+
+def _overall(overall: pd.DataFrame) -> pd.DataFrame:
+    titles = {"balanced_accuracy": "balanced accuracy", "low": "95% from", "high": "to"}
+    return overall.assign(classifier=overall.classifier.map(CLASSIFIERS)).rename(columns=titles)
+
+
+def _folds(folds: pd.DataFrame) -> pd.DataFrame:
+    bands = folds.inputs.str.replace("band_", "").str.replace(";", " ")
+    shown = folds.assign(inputs=bands, vigilance=folds.vigilance.map("{:g}".format))
+    return shown.rename(columns=lambda name: name.replace("_", " "))
+
+
+def _assistance(scores: pd.DataFrame | None) -> list[Listing]:
+    if scores is None:
+        return []
+    table = scores[["reader", "auc", "low", "high"]].set_axis(
+        ["reader", "AUC", "95% from", "to"], axis=1
+    )
+    table.insert(0, "ranking of", scores.score.map(RANKINGS))
+    caption = (
+        "How well the saved model's scores rank held-out regions; 0.5 is chance. The commands "
+        "error-map and score-marks apply art_model.json to new images."
+    )
+    return [Listing(caption, table, folded=True)]
+
+
+def _finding(art: pd.DataFrame, overall: pd.DataFrame) -> str:
+    shares = series(f"{row.correct:.0%} of {row.label}" for row in art.itertuples())
+    opening = f"In patients that it had not seen, the ART network correctly named {shares} regions."
+    found = overall.loc["art"]
+    if np.isnan(found.balanced_accuracy):
+        return f"{opening} There are too few patients to say whether that beats chance."
+    verdict = "better than" if found.low > found.chance else "not shown to be better than"
+    return (
+        f"{opening} Its balanced accuracy of {found.balanced_accuracy:.0%} (95% interval "
+        f"{found.low:.0%} to {found.high:.0%}) is {verdict} chance, which gives "
+        f"{found.chance:.0%}; a linear discriminant reached {overall.balanced_accuracy['lda']:.0%}."
+    )
+
+
+def _methods(settings: dict[str, Any], *, folds: int) -> str:
+    network = {
+        "art2": "An ART2 network (Carpenter and Grossberg 1987) clustered the regions, and each "
+        "category took the majority outcome of its training regions",
+        "fuzzy-artmap": "A Fuzzy ARTMAP network (Carpenter et al. 1992) learned the outcomes",
+    }[settings["art_network"]]
+    paper, vigilance = settings["art_inputs"] == "paper", settings["art_vigilance"]
+    inputs = (
+        "the 13 high- and low-energy bands of Mello-Thoms et al. (2001) and the reader's number"
+        if paper
+        else "chosen among the distinct bands and the reader"
+    )
+    fitted = ["scaling", *["inputs"] * (not paper), *["vigilance"] * (vigilance is None)]
+    fixed = "" if vigilance is None else f" Its vigilance was {vigilance:g}."
+    return (
+        f"{network}. Its inputs were {inputs}, with energies on a log scale.{fixed} Accuracy was "
+        f"measured in {count(folds, 'fold')} of whole patients, with {series(fitted)} fitted on "
+        "each training part alone, beside a linear discriminant on the same folds."
+    )
+
+
+def _draw(art: pd.DataFrame, confusion: pd.DataFrame) -> Figure:
+    figure = new_figure(2.9)
+    left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+    _draw_shares(left, art)
+    _draw_confusion(right, confusion.n.to_numpy().reshape(len(art), -1), list(art.label))
+    return figure
+
+
+def _draw_shares(axes: Axes, art: pd.DataFrame) -> None:
+    places, colours = np.arange(len(art)), [OUTCOME_COLOURS[label] for label in art.label]
+    solid = axes.bar(places - 0.19, 100 * art.correct, 0.35, color=colours)
+    hatched = axes.bar(places + 0.19, 100 * art.lda, 0.35, fc="white", ec=colours, hatch="////")
+    axes.hlines(100 * art.chance, places - 0.44, places + 0.44, color="black", lw=1, ls=":")
+    for bars in (solid, hatched):
+        axes.bar_label(bars, fmt="%.0f", fontsize=7.5, padding=1)
+    axes.set(ylim=(0, 107), ylabel="correct, %")
+    axes.set_xticks(places, [f"{row.label}\nn = {row.n:,}" for row in art.itertuples()])
+    keys = [
+        Patch(color=MUTED, label="ART"),
+        Patch(fc="white", ec=MUTED, hatch="////", label="linear discriminant"),
+        Line2D([], [], color="black", lw=1, ls=":", label="chance"),
+    ]
+    axes.legend(handles=keys, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize=8)
+
+
+def _draw_confusion(axes: Axes, counts: np.ndarray, labels: list[str]) -> None:
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    axes.pcolormesh(shares, cmap="Greys", vmin=0, vmax=1.15, edgecolors="white")
+    for (row, column), number in np.ndenumerate(counts):
+        colour = "white" if shares[row, column] > 0.6 else "black"
+        axes.text(column + 0.5, row + 0.5, f"{number:,}", ha="center", va="center", color=colour)
+    axes.set(xlabel="ART's answer", ylabel="outcome", aspect=1, frame_on=False)
+    axes.set_xticks(np.arange(len(labels)) + 0.5, labels)
+    axes.set_yticks(np.arange(len(labels)) + 0.5, labels)
+    axes.tick_params(length=0)
+    axes.invert_yaxis()

@@ -1,0 +1,193 @@
+"""Whether the outcomes differ in each band: the valid test, with the paper's beside it."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from mammogaze.core.results import Results
+from mammogaze.report.blocks import Listing, Plot, Section
+from mammogaze.report.sections.band_tables import digits
+from mammogaze.report.style import MUTED, SERIES_COLOURS, new_figure
+from mammogaze.report.wording import ALPHA, count, p_text, series
+
+MOST_DRAWN_BANDS = 20
+MOST_TOLD_BANDS = 2
+FEW_UNITS = 10
+PLACES = {
+    "TP": "found cancers (TP)",
+    "FP": "false positives (FP)",
+    "TN": "true negatives (TN)",
+    "FN": "missed cancers (FN)",
+}
+REFERENCES = [
+    "Holm S. A simple sequentially rejective multiple test procedure. Scand J Stat 1979;6:65-70.",
+    "Scheffé H. A method for judging all contrasts in the analysis of variance. Biometrika "
+    "1953;40:87-104.",
+]
+
+
+def section(results: Results) -> Section | None:
+    if "band_summary" not in results.tables:
+        return None
+    summary = results.tables["band_summary"]
+    tests = results.tables["anova"]
+    tests = tests[tests.value.isin(summary.band[summary.same_as == ""])]
+    pairs = results.tables["scheffe"]
+    pairs = pairs[pairs.value.isin(tests.value)]
+    logged = bool((tests.scale == "log").all())
+    blocks: list[str | Plot | Listing] = [
+        "The paper's test counts every region as independent, so a lesion that eight readers saw "
+        "counts eight times, and chance differences look real. It is given for comparison. The "
+        "valid p counts each case and each reader once. Report the adjusted p, which also allows "
+        "for trying every band.",
+        Listing("ANOVA of each distinct band's energy by outcome.", _tests(tests), len(tests) > 20),
+        *_untested(pairs),
+    ]
+    if pairs.p.notna().any():
+        blocks.append(_plot(tests, pairs, logged))
+    if len(pairs):
+        caption = "Scheffé's comparisons, with 95% intervals that hold for all of a band's pairs."
+        blocks.append(Listing(caption, _pairs(pairs, logged), folded=True))
+    title = "Do the outcomes differ in texture?"
+    return Section(
+        title, blocks, _findings(tests, pairs, logged), _methods(tests, pairs), REFERENCES
+    )
+
+
+def _tests(tests: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "band": tests.value.map(digits),
+            "F": tests.F,
+            "df": [f"{row.df1}, {row.df2}" for row in tests.itertuples()],
+            "paper's p": tests.p_classical,
+            "valid p": tests.p,
+            "adjusted p": tests.p_adjusted,
+        }
+    )
+
+
+def _pairs(pairs: pd.DataFrame, logged: bool) -> pd.DataFrame:
+    effects = pairs[["difference", "low", "high"]]
+    if logged:
+        effects = np.exp(effects.clip(upper=30)).rename(columns={"difference": "ratio"})
+    names = {"band": pairs.value.map(digits), "outcomes": pairs.a + " against " + pairs.b}
+    tested = {"df": pairs.df, "paper's p": pairs.p_classical, "valid p": pairs.p}
+    return pd.DataFrame(names | dict(effects.items()) | tested)
+
+
+def _untested(pairs: pd.DataFrame) -> list[str]:
+    never = pairs[pairs.groupby(["a", "b"]).p.transform("count") == 0].drop_duplicates(["a", "b"])
+    return [
+        f"{series(rows.a + ' against ' + rows.b)}: {why}." for why, rows in never.groupby("method")
+    ]
+
+
+def _findings(tests: pd.DataFrame, pairs: pd.DataFrame, logged: bool) -> list[str]:
+    tested = tests.dropna(subset="p")
+    if tested.empty:
+        why = tests.method.iloc[0].removeprefix("not tested: ")
+        return [f"The outcomes' textures could not be compared: {why}."]
+    clear = tested[tested.p_adjusted < ALPHA].sort_values("p")
+    bands = count(len(tested), "distinct band")
+    if len(clear):
+        told = [f"The outcomes differ in texture in {len(clear)} of {bands}."]
+        told += [_difference(row, pairs, logged) for _, row in clear[:MOST_TOLD_BANDS].iterrows()]
+    else:
+        told = [
+            f"No difference in texture between the outcomes was shown in any of {bands} "
+            f"(smallest adjusted {p_text(tested.p_adjusted.min())})."
+        ]
+        if (units := tested.n_units.max()) < FEW_UNITS:
+            told.append(f"With {units} cases, only a very large difference could show.")
+    if (classical := (tested.p_classical < ALPHA).sum()) > len(clear):
+        told.append(
+            "The paper's test, which counts a lesion once for each reader, would report "
+            f"{count(classical, 'band')}."
+        )
+    return [" ".join(told)]
+
+
+def _difference(test: pd.Series, pairs: pd.DataFrame, logged: bool) -> str:
+    pair = pairs[pairs.value == test.value].sort_values("p").iloc[0]
+    higher, lower = (pair.a, pair.b) if pair.difference > 0 else (pair.b, pair.a)
+    values = np.sign(pair.difference) * pair[["low", "difference", "high"]].to_numpy(float)
+    low, size, high = np.sort(np.exp(values) if logged else values)
+    more = f"{size:#.3g} times the energy of" if logged else f"{size:.3g} more energy than"
+    return (
+        f"In band {digits(test.value)}, {PLACES[higher]} had {more} {PLACES[lower]} (95% interval "
+        f"{low:#.3g} to {high:#.3g}; adjusted {p_text(test.p_adjusted)})."
+    )
+
+
+def _methods(tests: pd.DataFrame, pairs: pd.DataFrame) -> str:
+    used = pairs.method[pairs.p.notna()]
+    classical = "A one-way ANOVA of each band's energy that counts all regions as independent"
+    if used.empty:
+        return f"{classical} is descriptive only, as the data allowed no valid test."
+    scale = "log energies" if (tests.scale == "log").any() else "energies"
+    return (
+        f"Outcomes were compared on {scale} by Scheffé's method (Scheffé 1953), {_design(used)}. "
+        "Each p was adjusted over the distinct bands by Holm's method (Holm 1979). "
+        f"{classical}, as in Mello-Thoms et al. (2001), is given for comparison."
+    )
+
+
+def _design(methods: pd.Series) -> str:
+    """The `method` of the comparisons, such as "Scheffé within cases, jackknife over cases"."""
+    parts = methods.str.extract(r"Scheffé (.*), jackknife over (.*)").dropna()
+    if parts.empty:
+        return "taking the regions as independent"
+    return (
+        f"{' or '.join(parts[0].unique())}, with standard errors from a jackknife over "
+        f"{max(parts[1], key=len)}; the smallest pairwise p was the band's"
+    )
+
+
+def _plot(tests: pd.DataFrame, pairs: pd.DataFrame, logged: bool) -> Plot:
+    drawn = tests.dropna(subset="p").nsmallest(MOST_DRAWN_BANDS, "p").value
+    caption = (
+        f"The {'ratio of' if logged else 'difference in'} energy between each pair of outcomes, "
+        "with Scheffé's 95% intervals. Filled points have a valid p under 0.05, before adjusting "
+        "for the number of bands. Very long intervals run off the axis."
+    )
+    if len(drawn) < tests.p.count():
+        caption += f" The {len(drawn)} bands with the smallest p are shown."
+    shown = pairs[pairs.value.isin(drawn) & pairs.p.notna()]
+    return Plot("band_differences", caption, partial(_draw, shown, logged))
+
+
+def _draw(pairs: pd.DataFrame, logged: bool) -> Figure:
+    bands, panels = list(pairs.value.unique()), pairs.groupby(["a", "b"], sort=False)
+    figure = new_figure(1.0 + 0.19 * len(bands), width_in=min(7.2, 1.2 + 2 * len(panels)))
+    row = figure.subplots(1, len(panels), sharey=True, sharex=True, squeeze=False)[0]
+    for axes, ((a, b), rows) in zip(row, panels, strict=True):
+        _draw_pair(axes, rows, rows.value.map(bands.index))
+        axes.set_title(f"{a} / {b}" if logged else f"{a} − {b}")
+    ends = np.maximum(-pairs.low, pairs.high)
+    reach = max(1.2 * pairs.difference.abs().max(), 1.1 * ends.median())
+    row[0].set(xlim=(-reach, reach), ylim=(len(bands) - 0.5, -0.5), ylabel="band")
+    row[0].set_yticks(range(len(bands)), [digits(band) for band in bands])
+    row[0].xaxis.set_major_locator(MaxNLocator(3))
+    if logged:
+        factors = np.array([1.01, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10, 100, 1000])
+        step = np.log(factors[np.abs(np.log(factors) - 0.6 * reach).argmin()])
+        row[0].set_xticks([-step, 0, step])
+        row[0].xaxis.set_major_formatter(
+            FuncFormatter(lambda log, _: f"{round(np.exp(log), 3):.3g}")
+        )
+    figure.supxlabel("ratio of energies" if logged else "difference in energy", fontsize=9)
+    return figure
+
+
+def _draw_pair(axes: Axes, rows: pd.DataFrame, places: pd.Series) -> None:
+    colour = SERIES_COLOURS[0]
+    axes.axvline(0, color=MUTED, lw=0.8)
+    axes.hlines(places, rows.low, rows.high, color=colour, lw=1)
+    fill = [colour if p < ALPHA else "white" for p in rows.p]
+    axes.scatter(rows.difference, places, s=16, c=fill, edgecolors=colour, zorder=3)
+    axes.tick_params(labelsize=7.5, length=2)
