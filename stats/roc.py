@@ -1,17 +1,19 @@
 """The area under the empirical ROC curve, with DeLong's interval and paired test."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import optimize, special, stats
 
 from mammogaze.core.arrays import Bools, Floats
 from mammogaze.core.errors import InputError
 
 LEVEL = 0.95
+NO_SPREAD = 1e-12  # a standard error below this is rounding
 
 
 def auc(truth: ArrayLike, scores: ArrayLike) -> float:
@@ -39,6 +41,41 @@ def roc_curve(truth: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
     return pd.DataFrame({"fpf": negatives / negatives[-1], "tpf": positives / positives[-1]})
 
 
+def mean_curve(curves: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The mean true-positive fraction at each false-positive one. Its area is their mean area."""
+    corners = np.unique(np.concatenate([curve["fpf"] for curve in curves]))
+    # A curve may rise straight up at a corner, so look just before it and just after.
+    sides = (corners[:, None] + [-1e-12, 1e-12]).ravel()
+    tpf = np.mean([np.interp(sides, curve["fpf"], curve["tpf"]) for curve in curves], axis=0)
+    return pd.DataFrame({"fpf": corners.repeat(2), "tpf": tpf})
+
+
+def score_interval(
+    area: float, positives: int, negatives: int, *, inflation: float = 1.0
+) -> tuple[float, float]:
+    """The areas A from which `area` lies within 1.96 × `inflation` standard errors.
+
+    As in Wilson's interval for a share, the error is that of A, not of the observed area, so the
+    interval keeps its width at 0 and 1. The variance is Hanley and McNeil's (1982), with both
+    class sizes set to their mean N inside the bracket, which makes it symmetric about ½:
+    A(1 − A) / mn × [1 + (N − 1)((1 − A) / (2 − A) + A / (1 + A))].
+
+    >>> [round(limit, 3) for limit in score_interval(1.0, 20, 20)]
+    [0.904, 1.0]
+    """
+    reach = (inflation * special.ndtri((1 + LEVEL) / 2)) ** 2 / (positives * negatives)
+    others = (positives + negatives) / 2 - 1
+
+    def lower(seen: float) -> float:
+        def excess(true: float) -> float:
+            bracket = 1 + others * ((1 - true) / (2 - true) + true / (1 + true))
+            return float((seen - true) ** 2 - reach * true * (1 - true) * bracket)
+
+        return float(optimize.brentq(excess, 0, min(seen, 1 - 1e-12))) if seen > 0 else 0.0
+
+    return lower(area), 1 - lower(1 - area)
+
+
 def counts(truth: ArrayLike, scores: ArrayLike) -> Floats:
     """How many negatives (first row) and positives have each distinct score, the lowest first."""
     positive, values = checked(truth, scores)
@@ -57,21 +94,33 @@ def checked(truth: ArrayLike, scores: ArrayLike) -> tuple[Bools, Floats]:
 
 @dataclass(frozen=True)
 class Areas:
-    """The areas of several scores on the same rows. `df` is infinite for independent rows."""
+    """The areas of several scores on the same rows.
+
+    df: infinite for independent rows. units: the rows or clusters of each class, positives first.
+    """
 
     names: list[str]
     auc: Floats
     covariance: Floats
     df: float
+    units: tuple[int, int]
 
     def intervals(self) -> pd.DataFrame:
-        """Each area with its standard error and its 95% interval, cut at 0 and 1."""
+        """Each area with its standard error and two 95% intervals.
+
+        low, high: the area ± its margin, cut at 0 and 1. low_logit, high_logit: the same on the
+        logit scale, which covers better in small samples. An area without spread, such as 1, has
+        the score interval for both.
+        """
         error = np.sqrt(np.diag(self.covariance))
-        margin = self._quantile * error
-        low, high = np.clip([self.auc - margin, self.auc + margin], 0, 1)
-        return pd.DataFrame(
-            {"score": self.names, "auc": self.auc, "low": low, "high": high, "se": error}
-        )
+        margin = self._quantile * error * np.array([[-1], [1]])
+        plain = np.clip(self.auc + margin, 0, 1)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            logit = special.expit(special.logit(self.auc) + margin / (self.auc * (1 - self.auc)))
+        for at in np.flatnonzero(error < NO_SPREAD):
+            plain[:, at] = logit[:, at] = score_interval(self.auc[at], *self.units)
+        limits = {"low": plain[0], "high": plain[1], "low_logit": logit[0], "high_logit": logit[1]}
+        return pd.DataFrame({"score": self.names, "auc": self.auc, **limits, "se": error})
 
     def comparisons(self) -> pd.DataFrame:
         """The paired test of each two scores. The difference is a − b."""
@@ -86,9 +135,11 @@ class Areas:
     def _compare(self, a: int, b: int) -> tuple[str, str, float, float, float, float, float]:
         difference = self.auc[a] - self.auc[b]
         variance = self.covariance[a, a] + self.covariance[b, b] - 2 * self.covariance[a, b]
-        error = np.sqrt(max(variance, 0.0)) if np.isfinite(variance) else np.nan
-        # Scores that rank alike do not differ. Any other difference without spread has no test.
-        z = difference / error if error > 0 else 0.0 if difference == error == 0 else np.nan
+        if variance > NO_SPREAD * self.covariance[a, a] + NO_SPREAD**2:
+            error = np.sqrt(variance)
+            z = difference / error
+        else:  # Scores that rank alike do not differ. Any other such difference has no test.
+            error, z = np.nan, 0.0 if difference == 0 and np.isfinite(variance) else np.nan
         low, high = difference - self._quantile * error, difference + self._quantile * error
         p = 2 * stats.t.sf(abs(z), self.df)
         return self.names[a], self.names[b], difference, low, high, z, p
@@ -117,8 +168,8 @@ def delong(truth: ArrayLike, scores: pd.DataFrame, *, clusters: ArrayLike | None
         held.append(len(np.unique(unit[member])))
     names = [str(name) for name in scores.columns]
     if min(held) < 2:
-        return Areas(names, areas, np.full((len(areas),) * 2, np.nan), np.nan)
+        return Areas(names, areas, np.full((len(areas),) * 2, np.nan), np.nan, (held[0], held[1]))
     across = parts[0].T @ parts[1] * units / (units - 1)
     within = sum(sums.T @ sums * size / (size - 1) for sums, size in zip(parts, held, strict=True))
     df = np.inf if units == len(positive) else min(held) - 1
-    return Areas(names, areas, within + across + across.T, df)
+    return Areas(names, areas, within + across + across.T, df, (held[0], held[1]))

@@ -1,3 +1,171 @@
+"""The commands roc, select and apply."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
 import typer
 
+from mammogaze.cli.options import AsJson, Jobs, Out, Positive, Scheduler, Seed, Sheet, TableFile
+from mammogaze.cli.output import command, emit, tell
+from mammogaze.core.errors import InputError
+from mammogaze.stats.selection_settings import (
+    Fitness,
+    Null,
+    NullFitness,
+    Search,
+    SelectionSettings,
+)
+
 commands = typer.Typer()
+
+Label = Annotated[str, typer.Option(metavar="COL", help="The column with each row's class.")]
+Patient = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COL",
+        help="Rows that share it are not independent.",
+        show_default="patient, or case",
+    ),
+]
+
+
+def _setting(name: str, *flags: str, **more: Any) -> Any:
+    """An option that leaves the choice to the preset, with the help of the setting `name`."""
+    declared = SelectionSettings.__dataclass_fields__[name]
+    shown = str(declared.default) if declared.default else False
+    return typer.Option(*flags, help=declared.metadata["meaning"], show_default=shown, **more)
+
+
+@commands.command()
+def roc(
+    table: TableFile,
+    label: Label,
+    score: Annotated[
+        list[str], typer.Option(metavar="COL", help="A column in which high means positive.")
+    ],
+    positive: Positive = None,
+    patient: Patient = None,
+    sheet: Sheet = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Areas under ROC curves, and their paired comparison."""
+    from mammogaze.core.tables import read_table
+    from mammogaze.pipelines.roc import analyse_scores
+    from mammogaze.results.provenance import provenance
+
+    with command(out=out):
+        rows = read_table(table, sheet=sheet, expect=[label, *score])
+        results = analyse_scores(rows, label, score, positive=positive, patient=patient)
+        results.provenance = provenance([table])
+        shown = ["roc", "comparisons"] if len(score) > 1 else ["roc"]
+        emit(results, out=out, as_json=as_json, show=shown)
+
+
+@commands.command()
+def select(
+    table: TableFile,
+    label: Label,
+    positive: Positive = None,
+    patient: Patient = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="A column that is no feature.")
+    ] = None,
+    k: Annotated[str | None, _setting("k", "--k", metavar="2-12")] = None,
+    nulls: Annotated[int | None, _setting("nulls")] = None,
+    null: Annotated[Null | None, _setting("null")] = None,
+    search: Annotated[Search | None, _setting("search")] = None,
+    fitness: Annotated[Fitness | None, _setting("fitness")] = None,
+    null_fitness: Annotated[NullFitness | None, _setting("null_fitness")] = None,
+    population: Annotated[int | None, _setting("population")] = None,
+    generations: Annotated[int | None, _setting("generations")] = None,
+    outer_folds: Annotated[int | None, _setting("outer_folds")] = None,
+    outer_repeats: Annotated[int | None, _setting("outer_repeats")] = None,
+    preset: Annotated[
+        Literal["paper"] | None, typer.Option(help="Every other choice as the paper made it.")
+    ] = None,
+    seed: Seed = 1,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    sheet: Sheet = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search for the best features, test the search against chance, and estimate its worth."""
+    from mammogaze.core.tables import read_table
+    from mammogaze.pipelines.discriminant_model import model_files
+    from mammogaze.pipelines.selection import read_labelled, select_table
+    from mammogaze.report.selection_wording import findings
+    from mammogaze.results.provenance import provenance
+
+    with command(jobs=jobs, scheduler=scheduler, out=out) as runner:
+        settings = _settings(
+            preset,
+            k=_sizes(k),
+            nulls=nulls,
+            null=null,
+            search=search,
+            fitness=fitness,
+            null_fitness=null_fitness,
+            population=population,
+            generations=generations,
+            outer_folds=outer_folds,
+            outer_repeats=outer_repeats,
+        )
+        rows = read_table(table, sheet=sheet, expect=[label])
+        data = read_labelled(rows, label, positive=positive, patient=patient, ignore=ignore or [])
+        results = select_table(rows, data, settings, seed=seed, runner=runner)
+        results.provenance = provenance([table])
+        shown, files = ["selection", "estimate"], model_files(results)
+        emit(results, out=out, as_json=as_json, show=shown, report=True, files=files)
+        tell(findings(results))
+
+
+@commands.command()
+def apply(
+    model: Annotated[
+        Path, typer.Argument(help="A discriminant.json, or the folder of results that holds it.")
+    ],
+    table: TableFile,
+    label: Annotated[
+        str | None, typer.Option(metavar="COL", help="The true class, to get the ROC area too.")
+    ] = None,
+    positive: Annotated[
+        str | None,
+        typer.Option(metavar="VALUE", help="The positive class.", show_default="the model's"),
+    ] = None,
+    patient: Patient = None,
+    sheet: Sheet = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score the rows of a new table with the discriminant that select fitted."""
+    from mammogaze.core.tables import read_table
+    from mammogaze.pipelines.discriminant_model import apply_model, load_model, model_path
+    from mammogaze.pipelines.roc import roc_results
+    from mammogaze.results.provenance import provenance
+
+    with command(out=out):
+        fitted = load_model(model_path(model))
+        rows = read_table(table, sheet=sheet, expect=[term.feature for term in fitted.terms])
+        results = apply_model(fitted, rows)
+        if label:
+            scores, positive = results.tables["scores"][["score"]], positive or fitted.positive
+            results.update(roc_results(rows, scores, label, positive=positive, patient=patient))
+            results.notes.append("The area is honest only for patients that the search never saw.")
+        results.provenance = provenance([model_path(model), table])
+        emit(results, out=out, as_json=as_json, show=["scores", "roc"])
+
+
+def _settings(preset: str | None, **options: Any) -> SelectionSettings:
+    given = {name: value for name, value in options.items() if value is not None}
+    return SelectionSettings.paper(**given) if preset else SelectionSettings(**given)
+
+
+def _sizes(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–]\s*(\d{1,9})\s*)?", text)):
+        raise InputError(f"--k is {text!r}", "Give one size, such as 7, or a range, such as 2-12.")
+    return int(found[1]), int(found[2] or found[1])

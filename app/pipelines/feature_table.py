@@ -83,6 +83,27 @@ def read_truth(table: Table, label: str, positive: str | None) -> tuple["pd.Seri
     )
 
 
+def class_names(table: Table, label: str, truth: "pd.Series[bool]") -> tuple[str, str]:
+    """The positive and the negative class, as the table spells them."""
+    cells = table.text(label)
+    name, others = cells[truth].iloc[0], cells[~truth]
+    return name, others.iloc[0] if others.map(_plain).nunique() == 1 else f"not {name}"
+
+
+def unused_grouping(table: Table, *, taken: Iterable[str]) -> list[str]:
+    """A note for a table without patients, if an identifier's values repeat as a patient's do."""
+    busy = set(map(table.column, taken))
+    for column in table.columns:
+        if column not in busy and _has_identifier_name(column):
+            distinct = table.text(column).nunique()
+            if MIN_COUNTER_ROWS <= distinct < len(table) and looks_like_identifier(table, column):
+                return [
+                    f"Each row is taken as a patient of its own, yet values of {column!r} repeat. "
+                    "If it names the patient, the results are too optimistic: give it as --patient."
+                ]
+    return []
+
+
 def read_features(
     table: Table, *, taken: Iterable[str], ignore: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, list[str]]:
@@ -121,8 +142,7 @@ def looks_like_identifier(table: Table, column: str) -> bool:
 
     Fractions are measurements whatever their name: `glcm_Id` is an inverse difference.
     """
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", column).strip().lower()
-    named = _IDENTIFIER_NAME.fullmatch(words) is not None
+    named = _has_identifier_name(column)
     if not table.is_numeric(column):
         cells = table.text(column)
         measured = cells.str.match(r"[<>~]?\s*[-+]?[.,]?\d+([.,]\d+|$|\s|%)")
@@ -132,6 +152,11 @@ def looks_like_identifier(table: Table, column: str) -> bool:
         return False
     counts_rows = (np.diff(values) > 0).all() or (np.diff(np.sort(values)) == 1).all()
     return named or bool(len(values) >= MIN_COUNTER_ROWS and counts_rows)
+
+
+def _has_identifier_name(column: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", column).strip().lower()
+    return _IDENTIFIER_NAME.fullmatch(words) is not None
 
 
 def _plain(cell: str) -> str:

@@ -1,0 +1,77 @@
+"""What a selection set aside, assumed or could not test."""
+
+import pandas as pd
+
+from mammogaze.report.wording import ALPHA, count, series
+from mammogaze.stats.cohort import Cohort
+from mammogaze.stats.selection_settings import SelectionSettings
+
+MOST_NAMED = 10
+_REASONS = {
+    "constant": "constant",
+    "duplicate": "duplicates of an earlier column",
+    "copy of the label": "copies of the label",
+}
+
+
+def set_aside_notes(aside: pd.DataFrame) -> list[str]:
+    notes = []
+    for reason, names in aside.groupby("reason")["feature"]:
+        listed = [repr(name) for name in names[:MOST_NAMED]]
+        if more := len(names) - len(listed):
+            listed.append(f"{more:,} more, which the table set_aside lists")
+        notes.append(f"Set aside as {_REASONS[reason]}: {series(listed)}.")
+    return notes
+
+
+def design_notes(cohort: Cohort, settings: SelectionSettings) -> list[str]:
+    notes = []
+    rows, patients, rarer = len(cohort.truth), cohort.patient.max() + 1, min(cohort.class_patients)
+    if patients < rows:
+        notes.append(f"The {rows:,} rows belong to {patients:,} patients, who are kept whole.")
+    if settings.outer_repeats and rarer < settings.outer_folds:
+        notes.append(f"One class has only {rarer} patients, so there are {rarer} outer folds.")
+    if settings.nulls and (fixed := cohort.fixed_rows()) > rows / 4:
+        notes.append(
+            f"{count(fixed, 'row')} of {rows:,} keep their label in every replicate, because no "
+            "patient with as many rows has the other label. The test has less power for that."
+        )
+    return notes
+
+
+def selection_notes(
+    by_size: pd.DataFrame, *, asked: SelectionSettings, used: SelectionSettings
+) -> list[str]:
+    notes = []
+    if used.sizes != asked.sizes:
+        notes.append(
+            f"k stops at {used.sizes[-1]}, not {asked.sizes[-1]}: there are too few rows or "
+            "independent features for more."
+        )
+    if not used.outer_repeats:
+        notes.append(
+            "The nested estimate was skipped, so k is that of the largest selected area, and no "
+            "figure here estimates performance."
+        )
+    if not used.nulls:
+        return [*notes, "The null was skipped, so there are no p values."]
+    return notes + _null_notes(by_size, used)
+
+
+def _null_notes(by_size: pd.DataFrame, settings: SelectionSettings) -> list[str]:
+    notes = []
+    if (least := 1 / (settings.nulls + 1)) > ALPHA:
+        notes.append(f"With {count(settings.nulls, 'replicate')}, no p can be below {least:.2g}.")
+    if len(saturated := by_size["k"][~by_size["testable"]]):
+        notes.append(
+            f"k = {series(saturated)} cannot be tested: with so many features, the search often "
+            "reaches an area of 1 by chance."
+        )
+    if settings.null != "permute":
+        notes.append(f"The null {settings.null} does not hold its level exactly; permute does.")
+    if settings.null_fitness == "training" and settings.fitness != "training":
+        notes.append(
+            "As in the paper, leave-one-out areas are set against a null of training areas, which "
+            "are higher. That makes p larger."
+        )
+    return notes

@@ -1,0 +1,104 @@
+"""Which rows belong to one patient or lesion, and the shuffles and folds that respect it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mammogaze.core.arrays import Bools, Ints
+from mammogaze.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Stratum:
+    """Patients of one shape, who may exchange their labels.
+
+    rows: (patients, rows of each), lesion by lesion. views: how many rows each lesion has.
+    """
+
+    rows: Ints
+    views: tuple[int, ...]
+
+    def shuffled(self, rng: np.random.Generator) -> Ints:
+        """`rows`, with the patients exchanged, and then their lesions of equally many views."""
+        exchanged, parts, start = rng.permutation(self.rows), [], 0
+        for views, lesions in zip(*np.unique(self.views, return_counts=True), strict=True):
+            alike = exchanged[:, start : start + views * lesions].reshape(-1, lesions, views)
+            order = rng.random(alike.shape[:2]).argsort(axis=1)
+            parts.append(np.take_along_axis(alike, order[..., None], 1).reshape(len(alike), -1))
+            start += views * lesions
+        return np.hstack(parts)
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Each row's label, with its patient and its lesion numbered from 0."""
+
+    truth: Bools
+    patient: Ints
+    lesion: Ints
+
+    @classmethod
+    def of(
+        cls, truth: ArrayLike, patients: ArrayLike | None = None, lesions: ArrayLike | None = None
+    ) -> Self:
+        """Without `patients` each row is one, and without `lesions` each row is one of those.
+
+        A lesion's name need only be unique within its patient.
+        """
+        positive = np.asarray(truth, dtype=bool)
+        patient, within = (_numbered(names, len(positive)) for names in (patients, lesions))
+        lesion = _numbered(patient * len(positive) + within, len(positive))
+        if len(np.intersect1d(lesion[positive], lesion[~positive])):
+            raise InputError("the views of a lesion differ in their label", "Give them one label.")
+        return cls(positive, patient, lesion)
+
+    def take(self, rows: Bools) -> Self:
+        return self.of(self.truth[rows], self.patient[rows], self.lesion[rows])
+
+    @property
+    def class_patients(self) -> tuple[int, int]:
+        """How many patients have a positive row, and how many a negative one."""
+        positives, negatives = self.patient[self.truth], self.patient[~self.truth]
+        return len(np.unique(positives)), len(np.unique(negatives))
+
+    def strata(self) -> list[Stratum]:
+        views = np.bincount(self.lesion)[self.lesion]
+        order = np.lexsort((self.lesion, views, self.patient))
+        shapes = defaultdict(list)
+        for rows in np.split(order, np.flatnonzero(np.diff(self.patient[order])) + 1):
+            firsts = rows[np.diff(self.lesion[rows], prepend=-1) != 0]
+            shapes[tuple(views[firsts].tolist())].append(rows)
+        return [Stratum(np.array(shapes[shape]), shape) for shape in sorted(shapes)]
+
+    def fixed_rows(self) -> int:
+        """How many rows keep their label in every shuffle."""
+        fixed = 0
+        for stratum in self.strata():
+            views = np.repeat(stratum.views, stratum.views)
+            alike = [self.truth[stratum.rows[:, views == each]] for each in set(stratum.views)]
+            fixed += sum(labels.size for labels in alike if labels.min() == labels.max())
+        return fixed
+
+    def folds(self, most: int, rng: np.random.Generator) -> Ints:
+        """Each row's fold. Patients stay whole, and every fold holds both classes.
+
+        Patients are dealt in turn: the positive ones, those with both labels, the negative ones.
+        There are no more folds than patients of the rarer class.
+        """
+        has_positive, has_negative = (
+            np.bincount(self.patient, member) > 0 for member in (self.truth, ~self.truth)
+        )
+        order = np.lexsort((rng.random(len(has_positive)), has_negative * 1 - has_positive))
+        folds: Ints = order.argsort()[self.patient] % min(most, *self.class_patients)
+        return folds
+
+
+def _numbered(names: ArrayLike | None, rows: int) -> Ints:
+    """Numbers in order of appearance, so that the names themselves change no result."""
+    if names is None:
+        return np.arange(rows)
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in np.asarray(names).tolist()])

@@ -1,0 +1,84 @@
+"""The whole search again on tables without a difference, and the p values that follow."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.stats import rankdata
+
+from mammogaze.core.arrays import Array, Bools, Floats
+from mammogaze.core.parallel import Runner
+from mammogaze.core.seeds import stream
+from mammogaze.stats.cohort import Cohort, Stratum
+from mammogaze.stats.discriminant import Scatter
+from mammogaze.stats.search import best_subsets
+from mammogaze.stats.selection_settings import SelectionSettings
+
+REPLICATES_PER_TASK = 5
+
+
+def null_areas(
+    values: Floats, cohort: Cohort, settings: SelectionSettings, *, seed: int, runner: Runner
+) -> Floats:
+    """(replicates, sizes): the largest area that the search finds in each replicate."""
+    fitness = "training" if settings.null_fitness == "training" else settings.fitness
+    # Without the count, so that a longer null takes up the checkpoints of a shorter one.
+    rules = replace(settings, fitness=fitness, nulls=0)
+    starts = range(0, settings.nulls, REPLICATES_PER_TASK)
+    tasks = [range(start, min(start + REPLICATES_PER_TASK, settings.nulls)) for start in starts]
+    work = partial(_search_replicates, values, cohort.truth, cohort.strata(), rules, seed)
+    done = runner.replicates(work, tasks, "Null replicates, in fives") if tasks else []
+    return np.vstack([np.empty((0, len(settings.sizes))), *(each["areas"] for each in done)])
+
+
+def min_p(observed: Floats, nulls: Floats) -> tuple[Floats, Floats]:
+    """Each size's p, and its p adjusted for having tried every size.
+
+    p = (b + 1) / (m + 1), where b of m replicates reach the observed area. Each replicate gets
+    such a p too, and the adjusted p is the share whose smallest is as small (single-step min-P).
+    A replicate without an area counts against the observed one.
+
+    >>> min_p(np.array([0.9, 0.7]), np.array([[0.6, 0.8], [0.7, 0.6], [0.8, 0.6]]))
+    (array([0.25, 0.5 ]), array([0.5 , 0.75]))
+    """
+    areas = np.vstack([observed, np.nan_to_num(nulls, nan=np.inf)])
+    reached = rankdata(-areas, method="max", axis=0)
+    as_small = reached.min(axis=1)[:, None] <= reached[0]
+    return reached[0] / len(areas), as_small.mean(axis=0)
+
+
+def permuted(truth: Bools, strata: list[Stratum], rng: np.random.Generator) -> Bools:
+    labels = np.empty_like(truth)
+    for stratum in strata:
+        labels[stratum.rows] = truth[stratum.shuffled(rng)]
+    return labels
+
+
+def resampled(
+    values: Floats, strata: list[Stratum], rng: np.random.Generator, *, by_column: bool
+) -> Floats:
+    """Each patient replaced by a random one of the same shape, perhaps anew for each column."""
+    draws = values.shape[1] if by_column else 1
+    source = np.empty((len(values), draws), np.intp)
+    for stratum in strata:
+        drawn = rng.integers(len(stratum.rows), size=(len(stratum.rows), draws))
+        source[stratum.rows] = stratum.rows[drawn].transpose(0, 2, 1)
+    return np.take_along_axis(values, source, axis=0)
+
+
+def _search_replicates(
+    values: Floats,
+    truth: Bools,
+    strata: list[Stratum],
+    settings: SelectionSettings,
+    seed: int,
+    replicates: range,
+) -> dict[str, Array]:
+    shared = Scatter(values) if settings.null == "permute" else None
+    by_column = settings.null == "bootstrap-columns"
+    areas = []
+    for replicate in replicates:
+        rng = stream(seed, "selection null", replicate)
+        scatter = shared or Scatter(resampled(values, strata, rng, by_column=by_column))
+        areas.append(best_subsets(scatter, permuted(truth, strata, rng), settings, rng).areas)
+    return {"areas": np.array(areas)}

@@ -1,0 +1,66 @@
+"""The choices of a feature search, its null and its nested estimate."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mammogaze.core.errors import InputError
+from mammogaze.core.settings import Settings, setting
+
+Null = Literal["permute", "bootstrap-rows", "bootstrap-columns"]
+Search = Literal["default", "paper"]
+Fitness = Literal["leave-one-out", "training"]
+NullFitness = Literal["same", "training"]
+
+USUAL_SIZES = (2, 12)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectionSettings(Settings):
+    k: tuple[int, int] | None = setting(
+        None,
+        "The smallest and largest subset. Left out: 2 to 12, or as many as the rows allow.",
+        least=1,
+        most=50,
+    )
+    nulls: int = setting(500, "Replicates of the null; 0 skips it.", least=0, most=100_000)
+    null: Null = setting(
+        "permute",
+        "A replicate permutes the labels, or resamples the rows or each column as well.",
+        paper="bootstrap-rows",
+    )
+    search: Search = setting(
+        "default", "A beam search with swaps, or the paper's genetic algorithm.", paper="paper"
+    )
+    fitness: Fitness = setting("leave-one-out", "The area that the search maximises.")
+    null_fitness: NullFitness = setting(
+        "same", "The area that the search maximises on the null's replicates.", paper="training"
+    )
+    population: int = setting(1000, "Subsets in a generation.", least=2, most=100_000)
+    generations: int = setting(500, "Generations of the genetic algorithm.", least=0, most=100_000)
+    mutation: float = setting(0.1, "The chance that a child's gene mutates.", least=0, most=1)
+    beam_width: int = setting(
+        1500, "The best subsets of each size that grow by one feature.", least=1, most=100_000
+    )
+    beam_scored: int = setting(
+        8000, "The grown subsets that pass the screen and are scored.", least=1, most=1_000_000
+    )
+    beam_unscreened: int = setting(
+        30, "The best subsets of each size that are scored with every feature.", least=1, most=1000
+    )
+    outer_folds: int = setting(5, "Folds of the nested estimate.", least=2, most=100)
+    outer_repeats: int = setting(
+        5, "How often those folds are dealt; 0 skips the nested estimate.", least=0, most=100
+    )
+    inner_folds: int = setting(4, "Folds that choose k inside each outer one.", least=2, most=100)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.k is not None and self.k[0] > self.k[1]:
+            raise InputError(
+                f"k runs from {self.k[0]} down to {self.k[1]}", "Put the smaller first."
+            )
+
+    @property
+    def sizes(self) -> range:
+        smallest, largest = self.k or USUAL_SIZES
+        return range(smallest, largest + 1)
