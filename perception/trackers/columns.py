@@ -17,7 +17,7 @@ from mammogaze.perception.trackers.source import require_within_limit
 # What programs write for both x and y when there is no gaze.
 LOSS_CODES = (0, -1, -999, -9999, 9999, -32768, 1e8)
 # Each range spans a factor of 1000, so that exactly one unit fits.
-LEAST_PERIOD_MS = 0.2
+LEAST_PERIOD_MS = 0.4
 LEAST_FIXATION_MS = 10.0
 SCREEN_UNITS: dict[str, Units] = {"px": "screen pixels", "norm": "screen fractions"}
 UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}

@@ -73,10 +73,17 @@ def _require_blocks(blocks: list[Block], source: Source) -> None:
 
 
 def _messages(content: Content) -> pd.DataFrame:
-    # The tracker stores whatever bytes it is sent. Latin-1 can read any of them.
+    # The tracker stores whatever bytes it is sent. Latin-1 can read any of them, and validity
+    # alone should choose, so the library is given next to no prose to judge.
     raw = b"\n".join(text for _, text in content.messages)
     readings = charset_normalizer.from_bytes(
-        raw, cp_isolation=["utf_8", "latin_1"], threshold=math.inf, preemptive_behaviour=False
+        raw,
+        steps=1,
+        chunk_size=2,
+        threshold=math.inf,
+        cp_isolation=["utf_8", "latin_1"],
+        preemptive_behaviour=False,
+        language_threshold=1,
     )
     texts = str(readings.best()).split("\n")[: len(content.messages)]
     time_ms = np.array([time_ms for time_ms, _ in content.messages])
@@ -139,7 +146,8 @@ def _trials(blocks: pd.DataFrame, messages: pd.DataFrame, source: Source) -> pd.
     # For each block, the last trial that was opened before it ended.
     latest = np.searchsorted(opened_ms, blocks.end_ms)
     inside = latest - np.searchsorted(opened_ms, blocks.start_ms, "right")
-    one_each = inside.max() <= 1 and len(set(latest)) == len(blocks)
+    new = np.diff(latest, prepend=0)
+    one_each = (new[inside > 0] == 1).all() and new[1:].all()
     if not source.settings.trial_message and (one_each or len(openings) < 2):
         if len(openings) not in (0, len(blocks)):
             source.notes.append(

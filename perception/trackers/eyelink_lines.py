@@ -22,6 +22,7 @@ MISSING = [".", "NaN", "nan", "NA"]
 EYES = {b"LEFT": "left", b"RIGHT": "right"}
 _VALUE = rb"[ \t]+(-?\d*\.?\d+(e[+-]?\d+)?|\.|NaN|nan|NA)"
 _SAMPLE_START = re.compile(rb"\d+(\.\d+)?(%s){3}(\s|$)" % _VALUE)
+_GARBLED_SAMPLE = re.compile(rb"\S+(\t *-?[\d.]+){3}")
 _MESSAGE = re.compile(rb"MSG\s+(\d+\.?\d*)\s*(?:([+-]?\d{1,9})\s+(?=\S))?(.*)", re.DOTALL)
 
 
@@ -175,6 +176,8 @@ def _add_line(line: bytes, content: Content) -> None:
             [start_ms, start_ms + duration_ms, x, y]
         )
         block.unfinished_ms.pop(_side(words[0]), None)
+    elif block and not kind.isalpha() and _GARBLED_SAMPLE.match(line):
+        raise ValueError("no time")
 
 
 def _add_layout(kind: bytes, words: list[bytes], block: Block) -> None:

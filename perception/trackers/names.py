@@ -44,6 +44,7 @@ _NAMES = {
     "message": "message msg samplemessage",
     "recording": "file recording recordingname recordingsessionlabel participant participantid "
     "subject subjectid reader",
+    "eye": "eye eyeused",
     "event": "eventtype eyemovementtype type event",
 }
 _OF_AN_EYE = {"x": _EYE_AXIS, "y": _EYE_AXIS, "pupil": _EYE_PUPIL, "valid": _EYE_VALID}

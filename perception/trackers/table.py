@@ -14,7 +14,8 @@ from mammogaze.perception.trackers.source import Source
 
 Roles = dict[str, Named]
 LABELS = ("time_ms", "time", "timestamp", "start_ms", "end_ms", "x", "y", "x_px", "y_px")
-GROUPINGS = ("trial", "marker", "recording")
+GROUPINGS = ("trial", "marker", "recording", "eye")
+SHORTEST_FIXATION_STEP_MS = 70.0
 VALID_WORDS = dict.fromkeys(["true", "yes", "valid"], "1")
 VALID_WORDS |= dict.fromkeys(["false", "no", "invalid", "", "na", "nan"], "0")
 
@@ -53,14 +54,14 @@ def _repeats_starts(table: TableFile, roles: Roles) -> bool:
 
 
 def _is_sparse(table: TableFile, roles: Roles) -> bool:
-    """Whether rows with a time and a duration are fixations: samples would repeat theirs."""
-    spans = _first_numbers(table, roles.get("end") or roles["duration"])
-    steps = _first_numbers(table, roles["time"]).diff()
-    if roles["time"].unit == "ms":
-        return not steps.median() < 70
-    return bool(
-        ((spans.diff() != 0) & spans.notna()).mean() > 0.5 and spans.std() > spans.mean() / 10
-    )
+    """Whether rows with a time and a duration are fixations, which are few and differ in length."""
+    times = _first_numbers(table, roles["time"])
+    spans = _first_numbers(table, roles.get("end") or roles["duration"]).dropna()
+    varied = (spans.diff() != 0).mean() > 0.5 and spans.std() > spans.mean() / 10
+    if len(times) < 2 or (varied and not roles["time"].unit):
+        return True
+    step_ms = times.diff().median() * columns.ms_per_tick(times, roles["time"], [])
+    return bool(step_ms >= SHORTEST_FIXATION_STEP_MS)
 
 
 def _eye_prefixes(roles: Roles, source: Source) -> dict[str, str]:
@@ -77,7 +78,11 @@ def _samples(table: TableFile, roles: Roles, source: Source) -> Recording:
     numbers = ["time", *(at + part for at in prefixes.values() for part in ("x", "y", "pupil"))]
     texts = [*GROUPINGS, "message", *(f"{at}valid" for at in prefixes.values())]
     rows = _read(table, roles, numbers, texts, source)
-    gaze = one_gaze({side: _eye(rows, at, source) for side, at in prefixes.items()}, source)
+    if len(by_eye := _rows_by_eye(rows)) == len(SIDES):
+        rows, eyes = by_eye["left"], _paired_eyes(by_eye, source)
+    else:
+        eyes = {side: _eye(rows, at, source) for side, at in prefixes.items()}
+    gaze = one_gaze(eyes, source)
     time_ms = columns.sample_times_ms(rows.time, roles["time"], source.notes)
     samples = gaze.assign(time_ms=time_ms, **_labels(rows, source))
     spoken = samples.assign(message=rows.get("message", ""))
@@ -99,6 +104,10 @@ def fixation_rows(table: TableFile, roles: Roles, source: Source) -> pd.DataFram
         if not fixating.all():
             source.notes.append(f"{(~fixating).sum():,} rows are other events, and are left out.")
         rows = rows[fixating]
+    if len(by_eye := _rows_by_eye(rows)) == len(SIDES):
+        side = source.settings.eye if source.settings.eye in SIDES else "right"
+        source.notes.append(f"The table has each eye's fixations. The {side} eye's are used.")
+        rows = by_eye[side]
     start, ending = (columns.filled(rows[name], roles[name].column) for name in ("start", span))
     lengths = ending - start if span == "end" else ending
     stated = roles[span] if roles[span].unit or span == "duration" else roles["start"]
@@ -137,6 +146,27 @@ def _eye(rows: pd.DataFrame, prefix: str, source: Source) -> pd.DataFrame:
     if f"{prefix}valid" in rows:
         lost |= ~_is_valid(rows[f"{prefix}valid"], source)
     return lost_where(eye, lost)
+
+
+def _rows_by_eye(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The rows of each eye, where a column `eye` says left and right within one trial."""
+    if "eye" not in rows:
+        return {}
+    said = rows.eye.str.casefold()
+    keys = rows.reindex(columns=["recording", "trial"], fill_value="")
+    if said.groupby([keys.recording, keys.trial]).nunique().max() < len(SIDES):
+        return {}
+    return {side: rows[held] for side in SIDES if (held := said.isin([side, side[0]])).any()}
+
+
+def _paired_eyes(by_eye: dict[str, pd.DataFrame], source: Source) -> dict[str, pd.DataFrame]:
+    left, right = (by_eye[side] for side in SIDES)
+    if not np.array_equal(left.time, right.time):
+        raise InputError(
+            "the table has a row for each eye, and the two eyes' times differ",
+            "Keep one eye's rows, or give each eye columns of its own.",
+        )
+    return {side: _eye(rows, "", source).set_axis(left.index) for side, rows in by_eye.items()}
 
 
 def _is_valid(cells: pd.Series, source: Source) -> pd.Series:

@@ -1,0 +1,117 @@
+"""`inspect` and `import`, on the scene planted in `support.gaze_logs`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+from support import gaze_logs as logs
+from support.commands import invoke, refusal, tables_of
+
+SCREEN = ("--screen-px", "800x600", "--screen-mm", "400x300", "--distance-mm", 600)
+PLACES = np.array(logs.FIXATIONS)[:, 2:]
+
+
+@pytest.fixture
+def gaze(fixtures):
+    return fixtures / "gaze"
+
+
+@pytest.fixture
+def calibration(tmp_path):
+    points = "tracker_x,tracker_y,screen_x,screen_y\n0,0,0,0\n200,150,800,600\n"
+    return logs.write(tmp_path / "points.csv", points)
+
+
+def places(tables):
+    return pd.DataFrame(tables["fixations"])[["x", "y"]]
+
+
+def test_inspect_tells_logs_from_images(gaze, tmp_path):
+    Image.new("L", (30, 20)).save(tmp_path / "film.png")
+    tables = tables_of(
+        "inspect", gaze / "eyetrac6.eyd", tmp_path / "film.png", gaze / "fixations.csv"
+    )
+    keys = ("rate_hz", "trials", "samples", "valid_samples", "fixations")
+    counts = [[row[key] for key in keys] for row in tables["recordings"]]
+    assert counts == [[50, 1, 35, 30, 0], [None, 1, 0, 0, 3]]
+    image = {"rows": 20, "columns": 30, "pixel_mm": None, "inverted": False}
+    assert image.items() <= tables["image_files"][0].items()
+
+
+def test_inspect_lists_what_a_reading_can_be_chosen_by(gaze):
+    tables = tables_of("inspect", gaze / "eyetrac6.eyd", gaze / "eyelink_one_eye.asc", "--detail")
+    assert [row["marker"] for row in tables["log_markers"]] == [7, 8, "film"]
+    assert tables["log_messages"][-1]["text"] == "TRIALID film"
+
+
+def test_import_writes_samples_and_fixations(gaze, calibration, tmp_path):
+    out = tmp_path / "out"
+    invoke("import", gaze / "eyetrac6.eyd", "--calibration", calibration, *SCREEN, "--out", out)
+    samples, fixations = pd.read_csv(out / "samples.csv"), pd.read_csv(out / "fixations.csv")
+    assert list(samples) == ["file", "trial", "time_ms", "x", "y", "pupil", "marker"]
+    assert list(fixations) == ["file", "trial", "start_ms", "end_ms", "duration_ms", "x", "y"]
+    assert samples.x.isna().tolist() == [at is None for _, at in logs.SAMPLES]
+    assert samples.marker.tolist() == [7] * 25 + [8] * 10
+    assert_allclose(fixations[["x", "y"]], PLACES)
+    for name in ("samples.csv", "fixations.csv"):
+        assert_allclose(places(tables_of("import", out / name, *SCREEN)), PLACES)
+
+
+def test_every_dialect_imports_in_one_call(gaze):
+    files = [it for it in gaze.iterdir() if it.name.startswith(("eyel", "g", "t", "s", "f"))]
+    files = [file for file in files if file.suffix != ".json"]
+    assert_allclose(places(tables_of("import", *files, *SCREEN)), np.tile(PLACES, (len(files), 1)))
+
+
+def test_without_a_screen_the_trackers_fixations_pass_through(gaze, tmp_path):
+    assert_allclose(places(tables_of("import", gaze / "eyelink_one_eye.asc")), PLACES)
+    scaled = tables_of("import", gaze / "gazepoint_fixations.csv", "--screen-px", "800x600")
+    assert_allclose(places(scaled), PLACES)
+    told = invoke("import", gaze / "eyetrac6.eyd", "--out", tmp_path / "out").stderr
+    assert "No fixations are written" in told
+    assert "stay in tracker units" in told
+    assert pd.read_csv(tmp_path / "out/fixations.csv").empty
+
+
+def test_columns_and_settings(gaze, tmp_path):
+    table = logs.write(tmp_path / "odd.csv", logs.sample_table(("Uhr", "H", "V")))
+    chosen = ("--columns", "time_ms=Uhr", "--columns", "x=H,y=V", "--set", "min_fixation_ms=190")
+    assert_allclose(places(tables_of("import", table, *SCREEN, *chosen)), PLACES[[0, 2]])
+    slower = tables_of("inspect", gaze / "eyetrac6.eyd", "--set", "tracker_rate_hz=25")
+    assert slower["recordings"][0]["duration_ms"] == 1400
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (SCREEN, "Give a calibration"),
+        (SCREEN[:4], "described only in part"),
+        (("--screen-px", "800"), "such as 1024x768"),
+        ((*SCREEN[:5], "0"), "cannot exist"),
+        (("--detector", "eyenal"), "degrees of visual angle"),
+        (("--detector", "tracker"), "no fixations of the tracker's own"),
+        (("--set", "eyes=left"), "Did you mean 'eye'"),
+        (("--set", "max_gap_ms=long"), "max_gap_ms is 'long'"),
+        (("--set", "max_gap_ms=-1"), "at least 0"),
+        (("--calibration", "nowhere.csv"), "does not exist"),
+    ],
+)
+def test_bad_options_are_refused(gaze, options, words):
+    assert words in refusal("import", gaze / "eyetrac6.eyd", *options, "--json")
+
+
+def test_all_bad_files_are_told_at_once_and_nothing_is_written(gaze, tmp_path):
+    cut = logs.write(tmp_path / "cut.eyd", logs.eyetrac6()[:-100])
+    told = refusal(
+        "import", gaze / "samples.csv", cut, tmp_path / "no.asc", "--out", tmp_path / "out"
+    )
+    assert "cut.eyd: the log is cut off" in told
+    assert "no.asc: the file does not exist" in told
+    assert not (tmp_path / "out").exists()
+
+
+def test_import_never_overwrites_its_input(tmp_path):
+    table = logs.write(tmp_path / "samples.csv", logs.sample_table())
+    assert "would overwrite this input" in refusal("import", table, "--out", tmp_path)
+    assert table.read_text() == logs.sample_table()

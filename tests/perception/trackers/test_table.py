@@ -1,0 +1,170 @@
+"""Tables of samples and fixations. Expected values are planted."""
+
+import pytest
+from numpy.testing import assert_allclose
+from support.gaze_logs import FIXATIONS, SAMPLES, lines, sample_table
+
+from mammogaze.core.errors import InputError
+from mammogaze.perception.trackers.names import parse_columns
+
+TIMES_MS = [t for t, _ in SAMPLES]
+SEEN = [bool(at) for _, at in SAMPLES]
+
+
+@pytest.mark.parametrize(
+    ("time", "tick"),
+    [
+        *[("Time (s)", 0.001), ("timestamp [µs]", 1000), ("time_us", 1000), ("timeMs", 1)],
+        *[("t", 0.001), ("time", 1), ("Timestamp", 1000), ("timestamp", 10**6)],
+    ],
+)
+def test_the_unit_of_time_comes_from_the_header_or_the_rate(read, time, tick):
+    recording = read(sample_table((time, "Gaze X [px]", "Gaze Y [px]"), tick=tick))
+    assert_allclose(recording.samples.time_ms, TIMES_MS)
+    assert any("names no unit" in note for note in recording.notes) == (
+        time.casefold() in "t timestamp"
+    )
+
+
+@pytest.mark.parametrize("tick", [1000, 0.001])
+def test_a_unit_that_the_rate_contradicts_is_refused(refused, tick):
+    assert "Check the unit of time" in refused(sample_table(tick=tick))
+
+
+@pytest.mark.parametrize(
+    "lost", [(0, 0), (-1, -1), ("NaN", "NaN"), (".", "."), ("", 5), (-32768,) * 2]
+)
+def test_the_ways_to_write_loss(read, lost):
+    samples = read(sample_table(lost=lost)).samples
+    assert samples.x.notna().tolist() == samples.y.notna().tolist() == SEEN
+
+
+def test_a_position_on_the_screens_edge_is_no_loss(read):
+    assert read(sample_table(lost=(0, 300))).samples.x.count() == 35
+
+
+@pytest.mark.parametrize(
+    ("valid", "lost"), [(1, 0), ("True", "False"), ("Valid", "Invalid"), (0, 4)]
+)
+def test_a_column_of_validity(read, valid, lost):
+    rows = [(t, *(at or (600, 450)), valid if at else lost) for t, at in SAMPLES]
+    assert read(lines(("time_ms", "x", "y", "validity"), *rows)).samples.x.notna().tolist() == SEEN
+
+
+def test_two_eyes_of_which_one_is_lost(read):
+    header = ("time_ms", "left_x", "left_y", "x_right", "y_right")
+    content = lines(header, (0, 10, 20, 30, 40), (10, 0, 0, 30, 40), (20, 10, 20, "", ""))
+    assert read(content).samples.x.tolist() == [20, 30, 10]
+
+
+def test_a_row_for_each_eye(read, refused):
+    rows = [(t, eye, x, 20) for t in (0, 10, 20) for eye, x in (("L", 10), ("R", 30))]
+    recording = read(lines(("time_ms", "eye", "x", "y"), *rows))
+    assert (recording.samples.x.tolist(), recording.rate_hz) == ([20, 20, 20], 100)
+    assert "times differ" in refused(lines(("time_ms", "eye", "x", "y"), *rows[1:]))
+    spans = [(10 * t, 10 * t + 90, *rest) for t, *rest in rows]
+    content = lines(("start_ms", "end_ms", "eye", "x", "y"), *spans)
+    assert read(content, eye="left").fixations.x.tolist() == [10, 10, 10]
+
+
+def test_uneven_timestamps_are_kept_and_give_the_mean_rate(read):
+    times = [round(at * 1000 / 60) for at in range(121) if at not in range(50, 60)]
+    recording = read(lines(("time_ms", "x", "y"), *[(t, 5, 6) for t in times]))
+    assert recording.samples.time_ms.tolist() == times
+    assert recording.rate_hz == pytest.approx(60, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "scale", "units"),
+    [
+        ("x_px", "y_px", 1, "screen pixels"),
+        ("x", "y", 0.001, "screen fractions"),
+        ("x_deg", "y_deg", 0.01, "tracker units"),
+    ],
+)
+def test_the_units_of_position(read, x, y, scale, units):
+    rows = [(t, at[0] * scale, at[1] * scale) for t, at in SAMPLES if at]
+    assert read(lines(("time_ms", x, y), *rows)).units == units
+
+
+def test_a_table_as_a_german_spreadsheet_saves_it(read):
+    rows = [(f"{t},0", *(f"{v},5" if at else "" for v in at or "  "), "grün") for t, at in SAMPLES]
+    content = lines(
+        ["Blickdaten"], [], (" Time_MS ", "X", "Y", "Notiz"), *rows, sep=";", end="\r\n"
+    )
+    for encoding in ("utf-16", "utf-8-sig", "cp1252"):
+        samples = read(content.encode(encoding)).samples
+        assert (samples.time_ms.tolist(), samples.x[0], samples.x.count()) == (TIMES_MS, 200.5, 30)
+
+
+def test_columns_named_by_the_user(read, refused):
+    content = sample_table(("Uhr", "H", "V"), tick=1000)
+    for words in (["time_us=Uhr,x=H,y=V"], ["time=uhr", "x=H", "y=V"], ["Uhr,H,V"]):
+        samples = read(content, parse_columns(words)).samples
+        assert (samples.time_ms.tolist(), samples.y[0]) == (TIMES_MS, 150)
+    assert "--columns" in refused(content)
+    assert "Did you mean 'Uhr'" in refused(content, columns={"time": "Uhrr"})
+    assert "not a role" in refused(content, columns={"Uhr": "time"})
+    with pytest.raises(InputError, match="ROLE=COLUMN"):
+        parse_columns(["x=H", "V"])
+
+
+@pytest.mark.parametrize(
+    ("labels", "trials"), [((7, 3), [7, 7, 3, 3]), ((0, 1), [1, 1, 2, 2]), ("ba", [1, 1, 2, 2])]
+)
+def test_trials_whose_clocks_start_again(read, labels, trials):
+    rows = [(label, t, 5, 6) for label in labels for t in (0, 10)]
+    samples = read(lines(("trial", "time_ms", "x", "y"), *rows)).samples
+    assert (samples.trial.tolist(), samples.time_ms.tolist()) == (trials, [0, 10, 0, 10])
+
+
+def test_markers_stay_text_where_a_number_would_change_them(read):
+    rows = [(0, 5, 6, "007"), (10, 5, 6, "7"), (20, 5, 6, "")]
+    assert read(lines(("time_ms", "x", "y", "marker"), *rows)).spells.marker.tolist() == [
+        "007",
+        "7",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("start_ms duration_ms x y", lambda start, end: (start, end - start)),
+        ("onset offset fix_x fix_y", lambda start, end: (start / 1000, end / 1000)),
+        ("start_s duration x y", lambda start, end: (start / 1000, end - start)),
+        ("time_ms duration x y", lambda start, end: (start, end - start)),
+        ("timestamp duration x y", lambda start, end: (start / 1000, end - start)),
+        ("CURRENT_FIX_START CURRENT_FIX_END CURRENT_FIX_X CURRENT_FIX_Y", lambda *times: times),
+    ],
+)
+def test_fixations_pass_through(read, header, row):
+    recording = read(lines(header.split(), *[(*row(a, b), x, y) for a, b, x, y in FIXATIONS]))
+    assert_allclose(recording.fixations[["start_ms", "end_ms", "x", "y"]], FIXATIONS)
+
+
+@pytest.mark.parametrize("time", ["time_ms", "timestamp"])
+def test_samples_that_tell_their_fixations_duration_are_still_samples(read, time):
+    rows = [(t, *at, 200) for t, at in SAMPLES if at]
+    assert len(read(lines((time, "x", "y", "duration"), *rows)).samples) == 30
+
+
+def test_saccades_in_a_table_of_events_are_no_fixations(read):
+    rows = [("Fixation", 0, 200, 5, 6), ("Saccade", 200, 230, 7, 8), ("Fixation", 230, 500, 9, 9)]
+    recording = read(lines(("type", "start_ms", "end_ms", "x", "y"), *rows))
+    assert recording.fixations.x.tolist() == [5, 9]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("time_ms,x,y\n0,1,2\n20,1,2\n10,1,2\n", "row 4: time goes back by 10 ms"),
+        ("time_ms,x,y\n0,1,2\n,1,2\n20,1,2\n", "row 3: column 'time_ms' is empty"),
+        ("time_ms,x,y\n0,1,2\n10,one,2\n", "row 3: column 'x' is 'one'"),
+        ("time_ms,x,y\n5,1,2\n5,1,2\n", "never advances"),
+        ("time_ms,x,y\n0,1,2\n10,1,2\n20,1", "cut off"),
+        ("start_ms,end_ms,x,y\n0,200,5,6\n300,250,5,6\n", "row 3: the fixation lasts -50 ms"),
+        ("start_ms,end_ms,x,y\n0,200,5,6\n4,204,7,6\n", "row 2: the fixation overlaps"),
+    ],
+)
+def test_bad_rows_are_refused_with_their_number(refused, content, words):
+    assert words in refused(content)
