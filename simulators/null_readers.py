@@ -170,9 +170,8 @@ def _accuracy_checks(
 
 def _last(table: pd.DataFrame, name: str) -> Mapping[str, Any]:
     """The last row about this measure or figure of merit, which the first column names."""
-    return next(
-        (row for row in table.to_dict("records")[::-1] if row[table.columns[0]] == name), {}
-    )
+    rows = (dict(zip(table.columns, row, strict=True)) for row in table.to_numpy()[::-1])
+    return next((row for row in rows if row[table.columns[0]] == name), {})
 
 
 def _check(name: str, row: Mapping[str, Any], truth: float) -> Check:

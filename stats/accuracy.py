@@ -1,24 +1,28 @@
 """The tables of a multi-reader analysis: figures, tests and differences, and what limits them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from statsmodels.stats.multitest import multipletests
 
-from mammogaze.core.arrays import Bools, Floats
+from mammogaze.core.arrays import Floats, Ints
 from mammogaze.core.results import Results
 from mammogaze.stats import mrmc
+from mammogaze.stats.bounded_intervals import area_interval, share_interval
 from mammogaze.stats.merit import MERIT_NAMES, SHARES, Figures, Merit, Responses, figures_of_merit
 from mammogaze.stats.mrmc import Covariance, Row
-from mammogaze.stats.shares import share_interval
 from mammogaze.stats.two_way_jackknife import Estimate
 
 _DIFFERENCE = ["a", "b", "difference", "se", "low", "high", "t", "df", "p"]
 TABLES = {
     "mrmc": ["F", "df1", "df2", "p", "readers", "cases", "method"],
-    "mrmc_conditions": ["condition", "value", "se", "low", "high", "df", "readers"],
-    "mrmc_differences": _DIFFERENCE,
+    "mrmc_conditions": [
+        *("condition", "value", "se", "low", "high"),
+        *("low_hillis", "high_hillis", "df", "readers"),
+    ],
+    "mrmc_differences": [*_DIFFERENCE, "p_adjusted"],
     "mrmc_readers": ["condition", "reader", "value", "se", "low", "high"],
     "mrmc_reader_differences": ["reader", "a", "b", "difference", "se", "low", "high", "p"],
     "mrmc_fixed": ["analysis", "F", "df1", "df2", "p", "chi_square"],
@@ -106,46 +110,46 @@ def _tests(figures: Figures, covariance: Floats, method: Covariance) -> dict[str
         name = "not tested: the differences do not vary over readers or cases"
     return {
         "mrmc": [main | _sizes(figures) | {"method": name}],
-        "mrmc_differences": [row for row in differences if row["analysis"] == main["analysis"]],
+        "mrmc_differences": _adjusted(
+            [r for r in differences if r["analysis"] == main["analysis"]]
+        ),
         "mrmc_fixed": others,
         "mrmc_fixed_differences": [r for r in differences if r["analysis"] != main["analysis"]],
     }
 
 
+def _adjusted(pairs: list[Row]) -> list[Row]:
+    """Holm's adjustment for the pairs of more than two conditions."""
+    p_values = [row["p"] for row in pairs]
+    adjusted = multipletests(p_values, method="holm")[1] if len(pairs) > 1 else p_values
+    return [row | {"p_adjusted": p} for row, p in zip(pairs, adjusted, strict=True)]
+
+
 def _conditions(figures: Figures, covariance: Floats, merit: Merit) -> Iterator[Row]:
     for condition, own in figures.cells.groupby("condition", sort=False).indices.items():
         found = mrmc.mean_figure(figures.values[own], covariance[np.ix_(own, own)])
-        if merit in SHARES:
-            low, high = _share_limits(found, figures.held[own])
-        else:
-            low, high = np.clip([found.student()[end] for end in ("low", "high")], 0, 1)
-        row = {"value": found.value, "se": found.se, "low": low, "high": high, "df": found.df}
+        symmetric = found.student()
+        hillis = {f"{end}_hillis": np.clip(symmetric[end], 0, 1) for end in ("low", "high")}
+        row = _figure(found, figures, own, merit) | hillis | {"df": found.df}
         yield {"condition": condition, "readers": len(own)} | row
 
 
 def _readers(figures: Figures, covariance: Floats, merit: Merit) -> Iterator[Row]:
-    held, rarer = figures.held, figures.rarer_class
     for at, row in enumerate(_plain_figures(figures)):
-        found = mrmc.mean_figure(figures.values[[at]], covariance[np.ix_([at], [at])])
-        if merit in SHARES:
-            low, high = _share_limits(found, held[[at]])
-        else:
-            low, high = _logit_limits(found, df=rarer[at] - 1)
-        yield row | {"se": found.se, "low": low, "high": high}
+        own = np.array([at])
+        found = mrmc.mean_figure(figures.values[own], covariance[np.ix_(own, own)])
+        yield row | _figure(found, figures, own, merit)
 
 
-def _share_limits(found: Estimate, held: Bools) -> tuple[float, float]:
-    sizes = {"observations": held.sum(), "units": held.any(axis=0).sum()}
-    return share_interval(found.value, found.se**2, found.df, **sizes)
-
-
-def _logit_limits(found: Estimate, *, df: float) -> tuple[float, float]:
-    """A symmetric interval about a high area misses on its low side."""
-    if not (found.se > 0 and 0 < found.value < 1):
-        return np.nan, np.nan
-    margin = special.stdtrit(df, 0.975) * found.se / (found.value * (1 - found.value))
-    low, high = special.expit(special.logit(found.value) + np.array([-margin, margin]))
-    return low, high
+def _figure(found: Estimate, figures: Figures, cells: Ints, merit: Merit) -> Row:
+    """Hillis's df take the covariances over cases as known. Here the rarer class adds its own."""
+    normal, diseased = figures.normal_shares[cells] > 0, figures.diseased_shares[cells] > 0
+    rarer = min(side.any(axis=0).sum() or np.inf for side in (normal, diseased))
+    if merit in SHARES:
+        limits = share_interval(found, observations=(normal | diseased).sum(), cases=rarer)
+    else:
+        limits = area_interval(replace(found, df=1 / (1 / found.df + 1 / (rarer - 1))))
+    return {"value": found.value, "se": found.se} | limits
 
 
 def _limits(figures: Figures, name: str) -> list[str]:
@@ -159,7 +163,9 @@ def _limits(figures: Figures, name: str) -> list[str]:
             f"The mean {name} and its test leave out the readers who had fewer than two cases of "
             f"a class: {who}{', ...' if len(cells) > 10 else ''}."
         )
-    if figures.rarer_class[figures.testable].min() < FEW_CASES:
+    sides = figures.normal_shares, figures.diseased_shares
+    sizes = np.count_nonzero(sides, axis=2)[:, figures.testable]
+    if sizes[sizes > 0].min() < FEW_CASES:
         notes.append(
             f"Some figures of accuracy rest on fewer than {FEW_CASES} normal cases or cancers, so "
             "their intervals and tests are rough."

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mammogaze.core.arrays import Array, Floats
+from mammogaze.core.arrays import Array, Floats, Ints
 from mammogaze.core.errors import InputError, suggest
 from mammogaze.stats.contrasts import Row, Sample, Scale, contrasts, level_mean
 from mammogaze.stats.levels import cells_of, coarse, in_order, is_trend, known, level_names
@@ -77,19 +77,20 @@ def summarise(
     return pd.DataFrame(rows, columns=SUMMARY_COLUMNS)
 
 
-def reader_means(table: pd.DataFrame, measure: str, *, by: Factor, scale: Scale) -> pd.DataFrame:
-    """Each reader's own mean in each level. For a censored time it is the Kaplan–Meier median."""
-    sample, labels = _sample(table, measure, names_of(by), scale, None)
-    cells = pd.DataFrame({"level": level_names(sample.rows, names_of(by))})
-    cells, cell_of = cells_of(
-        cells.assign(reader=sample.rows["reader"].to_numpy()), [*cells, "reader"]
+def reader_means(
+    table: pd.DataFrame, measure: str, *, by: Factor, scale: Scale, limit_ms: float | None = None
+) -> pd.DataFrame:
+    """Each reader's own mean in each level, as `compare` takes it."""
+    sample, labels = _sample(table, measure, names_of(by), scale, limit_ms)
+    rows = pd.DataFrame(
+        {"level": level_names(sample.rows, names_of(by)), "reader": sample.rows["reader"]}
     )
-    members = [cell_of == cell for cell in range(len(cells))]
-    if scale == "censored":
-        values = [_quartiles(sample.rows, own, measure, scale)["median"] for own in members]
-    else:
-        values = [sample.shown(sample.values[own].mean()) for own in members]
-    found = cells.assign(**labels, value=values, n=np.bincount(cell_of))
+    (cells, cell_of), values = cells_of(rows, ["level", "reader"]), sample.values
+    if "limit_ms" in labels:
+        values = _restricted_log_times(sample.rows, measure, cell_of, labels["limit_ms"])
+    sizes = np.bincount(cell_of)
+    means = [sample.shown(mean) for mean in np.bincount(cell_of, values) / sizes]
+    found = cells.assign(**labels, value=means, n=sizes)
     return found[["measure", "factor", "level", "reader", "value", "n"]]
 
 
@@ -149,21 +150,22 @@ def _sample(
     if scale == "log" and (values <= 0).any():
         raise InputError(f"{measure} is {values.min():g}", "A ratio needs values above 0.")
     if scale == "censored" and len(rows):
-        values, labels["limit_ms"] = _restricted_log_times(rows, measure, names, limit_ms)
+        level_of = pd.factorize(level_names(rows, names))[0]
+        labels["limit_ms"] = limit_ms or float(rows["duration_ms"].groupby(level_of).median().min())
+        values = _restricted_log_times(rows, measure, level_of, labels["limit_ms"])
     return Sample.of_values(rows, np.log(values) if scale == "log" else values, scale), labels
 
 
 def _restricted_log_times(
-    rows: pd.DataFrame, measure: str, names: list[str], limit_ms: float | None
-) -> tuple[Floats, float]:
-    (time_ms, happened), labels = censored_times(rows, measure), level_names(rows, names)
-    levels, duration_ms = [labels == it for it in set(labels)], rows["duration_ms"].to_numpy(float)
-    limit_ms = limit_ms or min(float(np.median(duration_ms[own])) for own in levels)
+    rows: pd.DataFrame, measure: str, curve_of: Ints, limit_ms: float
+) -> Floats:
+    time_ms, happened = censored_times(rows, measure)
     times = np.log(np.maximum(time_ms, EARLIEST_HIT_MS))
-    limit, values = np.log(max(limit_ms, EARLIEST_HIT_MS)), np.empty(len(rows))
-    for own in levels:
+    limit = np.log(max(limit_ms, EARLIEST_HIT_MS))
+    values = np.empty(len(rows))
+    for own in (curve_of == curve for curve in range(curve_of.max() + 1)):
         values[own] = restricted_pseudo_values(times[own], happened[own], limit)
-    return values, limit_ms
+    return values
 
 
 def _areas(responses: Responses, merit: Merit, names: list[str]) -> Sample:

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from mammogaze.core.arrays import Array, Floats
+from mammogaze.stats.bounded_intervals import area_interval, share_interval
 from mammogaze.stats.levels import as_text, in_order, is_trend
 from mammogaze.stats.merit import Figures
-from mammogaze.stats.shares import share_interval
 from mammogaze.stats.two_way_jackknife import Estimate, estimate, leaving_out
 
 Scale = Literal["plain", "log", "share", "censored"]
@@ -91,11 +91,8 @@ def level_mean(sample: Sample, level: Floats) -> Row:
         return row
     found = basis.estimate(means)
     if sample.scale == "share":
-        units = row["cases"] if basis.fixed else min(row["cases"], row["readers"])
-        sizes = {"observations": row["n"], "units": units}
-        low, high = share_interval(found.value, found.se**2, found.df, **sizes)
-        return row | {"low": low, "high": high}
-    return row | _limits(sample, found, (0, 1) if sample.scale == "area" else (-np.inf, np.inf))
+        return row | share_interval(found, observations=row["n"], cases=row["cases"])
+    return row | (area_interval(found) if sample.scale == "area" else _limits(sample, found))
 
 
 def contrasts(sample: Sample, by: Sequence[str]) -> list[Row]:
@@ -200,10 +197,10 @@ def _test(
     found = replace(found, se=max(found.se, least_se))
     if np.ptp(sample.values) == 0 or not found.se > 1e-12 * np.abs(sample.values).max():
         return row | {"method": NOT_TESTED + "the measure does not vary enough"}
-    row |= found.student() | _limits(sample, found, (-bound, bound))
+    row |= found.student() | _limits(sample, found, bound)
     return row | {"method": FIXED if basis.fixed else RANDOM}
 
 
-def _limits(sample: Sample, found: Estimate, bounds: tuple[float, float]) -> Row:
+def _limits(sample: Sample, found: Estimate, bound: float = np.inf) -> Row:
     limits = found.student()
-    return {end: sample.shown(np.clip(limits[end], *bounds)) for end in ("low", "high")}
+    return {end: sample.shown(np.clip(limits[end], -bound, bound)) for end in ("low", "high")}

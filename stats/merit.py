@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mammogaze.core.arrays import Array, Bools, Floats, Ints
+from mammogaze.core.arrays import Array, Floats, Ints
 from mammogaze.stats.levels import cells_of
 
 Merit = Literal["auc", "wafroc", "wafroc1", "afroc", "sensitivity", "specificity"]
@@ -68,23 +68,9 @@ class Figures:
         """The cells whose figure does not rest on a single patient."""
         return np.asarray(np.isfinite(self.left_out).all(axis=1) & np.isfinite(self.values))
 
-    @property
-    def held(self) -> Bools:
-        """[cell, patient], whether the patient counts in the figure."""
-        return self.normal_shares + self.diseased_shares > 0
-
-    @property
-    def rarer_class(self) -> Ints:
-        """For each cell, the patients in the smaller of the classes that its figure needs."""
-        normal, diseased = (
-            (it > 0).sum(axis=1) for it in (self.normal_shares, self.diseased_shares)
-        )
-        rarer: Ints = np.where(normal * diseased, np.minimum(normal, diseased), normal + diseased)
-        return rarer
-
     def take(self, chosen: Array) -> "Figures":
         """Those cells, and the patients that they hold."""
-        held = self.held[chosen].any(axis=0)
+        held = (self.normal_shares + self.diseased_shares)[chosen].any(axis=0)
         by_patient = (self.left_out, self.normal_shares, self.diseased_shares)
         cells = self.cells[chosen].reset_index(drop=True)
         return Figures(cells, self.values[chosen], *(a[chosen][:, held] for a in by_patient))

@@ -49,7 +49,7 @@ def jafroc_files(responses: Responses) -> dict[str, bytes]:
         "Truth": _truth(keys, lesions, "ROC" if responses.lesions is None else "FROC"),
         "Who is who": pd.DataFrame(names, columns=["Column", "ID", "Name"]),
     }
-    write_workbook(sheets, file := io.BytesIO())  # type: ignore[arg-type]
+    write_workbook(sheets, file := io.BytesIO())
     return {WORKBOOK: file.getvalue()}
 
 

@@ -1,8 +1,6 @@
 """The search measures of a study: summaries, comparisons, kinds of miss and survival curves."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,6 +8,7 @@ import pandas as pd
 from mammogaze.core.arrays import Bools, Floats
 from mammogaze.core.schema import key_of
 from mammogaze.report.wording import count
+from mammogaze.stats.columns import OUTCOMES
 from mammogaze.stats.comparisons import (
     Factor,
     censored_times,
@@ -24,37 +23,24 @@ from mammogaze.stats.levels import in_order, known, level_names
 from mammogaze.stats.survival import kaplan_meier, survival_quartiles
 
 MISS_KINDS = ("search", "recognition", "decision")
-OUTCOMES = ("TP", "FP", "TN", "FN")
 # Lesions that were found are also set against those that were missed.
 DETECTION = "detection"
 
 
-@dataclass(frozen=True)
-class Measure:
-    label: str
-    unit: Literal["reading", "lesion"]
-    scale: Scale
-
-
-MEASURES = {
-    "missed": Measure("share of cancers missed", "lesion", "share"),
-    **{
-        f"{kind}_errors": Measure(f"{kind} errors per cancer", "lesion", "share")
-        for kind in MISS_KINDS
-    },
-    **{
-        f"{kind}_share": Measure(f"{kind} errors among the misses", "lesion", "share")
-        for kind in MISS_KINDS
-    },
-    "first_hit_ms": Measure("time to first hit", "lesion", "censored"),
-    "dwell_ms": Measure("dwell on a cancer", "lesion", "log"),
-    "visits": Measure("visits to a cancer", "lesion", "plain"),
-    "duration_ms": Measure("reading time", "reading", "log"),
-    "fixations": Measure("fixations per reading", "reading", "log"),
-    "coverage": Measure("coverage of the breast", "reading", "plain"),
-    "view_switches": Measure("switches between views", "reading", "plain"),
-    "fixation_ms": Measure("fixation duration", "reading", "log"),
-    "saccade_deg": Measure("saccade length", "reading", "plain"),
+LESION_MEASURES: dict[str, Scale] = {
+    "missed": "share",
+    **{f"{kind}_{base}": "share" for base in ("errors", "share") for kind in MISS_KINDS},
+    "first_hit_ms": "censored",
+    "dwell_ms": "log",
+    "visits": "plain",
+}
+READING_MEASURES: dict[str, Scale] = {
+    "duration_ms": "log",
+    "fixations": "log",
+    "coverage": "plain",
+    "view_switches": "plain",
+    "fixation_ms": "log",
+    "saccade_deg": "plain",
 }
 _GAZE_ON_LESION = ("first_hit_ms", "dwell_ms", "visits")
 
@@ -66,7 +52,7 @@ def without_lost_gaze(
     lost = readings["fixations"] == 0 if "fixations" in readings else pd.Series(False)
     if not lost.any():
         return readings, lesions, []
-    gaze = [name for name in MEASURES if name in readings and name != "duration_ms"]
+    gaze = [name for name in READING_MEASURES if name in readings and name != "duration_ms"]
     readings = readings.assign(**{name: readings[name].mask(lost) for name in gaze})
     if len(lesions):
         keys = [pd.MultiIndex.from_frame(it[key_of(readings)]) for it in (lesions, readings[lost])]
@@ -85,13 +71,12 @@ def measure_tables(
 ) -> dict[str, list[pd.DataFrame]]:
     """The parts of `search_summary`, `search_by_reader` and `search_comparisons`."""
     summaries, by_reader, comparisons = [], [], []
-    for name, rows in _measured(readings, lesions):
-        scale = MEASURES[name].scale
+    for name, scale, rows in _measured(readings, lesions):
         for by in [(), *factors, *([DETECTION] if name in _GAZE_ON_LESION else [])]:
             if not _applies(by, rows):
                 continue
             summaries.append(summarise(rows, name, by=by, scale=scale, limit_ms=limit_ms))
-            by_reader.append(reader_means(rows, name, by=by, scale=scale))
+            by_reader.append(reader_means(rows, name, by=by, scale=scale, limit_ms=limit_ms))
             if by:
                 comparisons.append(compare(rows, name, by=by, scale=scale, limit_ms=limit_ms))
     return {
@@ -124,14 +109,14 @@ def survival_tables(
     return {"survival_curves": curves, "survival_summary": summaries}
 
 
-def _measured(readings: pd.DataFrame, lesions: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+def _measured(
+    readings: pd.DataFrame, lesions: pd.DataFrame
+) -> Iterator[tuple[str, Scale, pd.DataFrame]]:
     """Each measure that the study has, with the rows that it is taken from."""
-    tables = {"reading": readings, "lesion": _with_errors(lesions)}
-    for name, measure in MEASURES.items():
-        rows = tables[measure.unit]
-        if name not in rows or rows[name].isna().all():
-            continue
-        yield name, rows[rows[name] > 0] if measure.scale == "log" else rows
+    for rows, scales in ((_with_errors(lesions), LESION_MEASURES), (readings, READING_MEASURES)):
+        for name, scale in scales.items():
+            if name in rows and rows[name].notna().any():
+                yield name, scale, rows[rows[name] > 0] if scale == "log" else rows
 
 
 def _with_errors(lesions: pd.DataFrame) -> pd.DataFrame:

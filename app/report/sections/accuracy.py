@@ -1,0 +1,232 @@
+"""Reader performance: operating curves, figures of merit and the multi-reader test."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.results import Results
+from mammogaze.report.accuracy_plots import draw_curves
+from mammogaze.report.blocks import Listing, Plot, Section
+from mammogaze.report.effects import (
+    ADJUSTMENTS,
+    SHOWN,
+    by_factor,
+    capital,
+    caveats,
+    comparison_findings,
+    comparison_listing,
+    number,
+    summary_listing,
+)
+from mammogaze.report.factor_plots import draw_means, figure_name
+from mammogaze.report.wording import ALPHA, p_text, series
+from mammogaze.stats.comparisons import CROSSED
+from mammogaze.stats.contrasts import NOT_TESTED
+from mammogaze.stats.mrmc import FIXED_READERS
+
+OBUCHOWSKI = (
+    "Obuchowski NA, Rockette HE. Hypothesis testing of diagnostic accuracy for multiple readers "
+    "and multiple tests: an ANOVA approach with dependent observations. Commun Stat Simul Comput "
+    "1995;24(2):285-308."
+)
+HILLIS = (
+    "Hillis SL. A comparison of denominator degrees of freedom methods for multiple observer ROC "
+    "analysis. Stat Med 2007;26(3):596-619."
+)
+CHAKRABORTY = (
+    "Chakraborty DP. Observer Performance Methods for Diagnostic Imaging: Foundations, Modeling, "
+    "and Applications with R-Based Examples. CRC Press, 2017."
+)
+AREAS = {
+    "auc": "ROC curve (AUC)",
+    "wafroc": "weighted alternative free-response curve (wAFROC; Chakraborty, 2017)",
+    "wafroc1": "wAFROC1 curve, which counts false marks on all cases (Chakraborty, 2017)",
+    "afroc": "alternative free-response curve (AFROC; Chakraborty, 2017)",
+}
+
+
+def section(results: Results) -> Section | None:
+    if "mrmc" not in results.tables:
+        return None
+    tests = results.tables["mrmc"]
+    free_response = set(tests["fom"]) & (set(AREAS) - {"auc"})
+    return Section(
+        "Reader performance",
+        [*_curves(results), *_conditions(results), *_factors(results), _readers(results)],
+        findings=[*_findings(results), *_factor_findings(results)],
+        methods=" ".join(filter(None, _methods(results))),
+        references=[OBUCHOWSKI, HILLIS] + [CHAKRABORTY] * bool(free_response),
+    )
+
+
+def _curves(results: Results) -> Iterator[Plot]:
+    if "operating_curves" in results.tables:
+        readers = results.tables["mrmc_readers"].fillna({"group": ""})
+        groups = dict(readers[["reader", "group"]].to_numpy()) if "group" in readers else {}
+        caption = "Empirical operating curves. Thin lines are readers, and thick ones their mean."
+        points = results.tables["operating_curves"]
+        if (points["curve"] == "froc").any():
+            caption += " In the mean, a reader's FROC curve stays level past the last mark."
+        draw = partial(draw_curves, points, groups if len(set(groups.values())) > 1 else {})
+        yield Plot("operating_curves", caption, draw)
+
+
+def _as_levels(table: pd.DataFrame, level: str) -> pd.DataFrame:
+    return table.rename(columns={"fom": "measure", level: "level"})
+
+
+def _conditions(results: Results) -> Iterator[Plot | Listing]:
+    means = _as_levels(results.tables["mrmc_conditions"], "condition")
+    if several := means["level"].nunique() > 1:
+        readers = _as_levels(results.tables["mrmc_readers"], "condition")
+        caption = "Accuracy by condition: each reader (grey), and the mean with its 95% interval."
+        yield Plot("accuracy_by_condition", caption, partial(draw_means, means, readers))
+    listed = summary_listing(means if several else means.assign(level="mean (95% CI)"))
+    yield Listing("The readers' mean accuracy, with 95% intervals.", listed)
+    if len(differences := results.tables["mrmc_differences"]):
+        tests = results.tables["mrmc"]
+        caption = f"The test of the conditions ({'; '.join(tests['method'].unique())})."
+        names = tests["fom"].map(lambda fom: SHOWN[fom].heading)
+        yield Listing(
+            caption, tests[["F", "df1", "df2", "p"]].set_axis(names.rename("measure")).reset_index()
+        )
+        yield Listing("Differences between the conditions.", _differences(differences))
+
+
+def _differences(differences: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        (
+            shown.heading,
+            f"{row.a} − {row.b}",
+            shown.with_interval(row.difference, row.low, row.high),
+        )
+        for row in differences.itertuples()
+        for shown in [SHOWN[row.fom]]
+    ]
+    table = pd.DataFrame(rows, columns=["measure", "conditions", "difference (95% CI)"])
+    table["p"] = differences["p"].to_numpy()
+    if differences["fom"].duplicated().any():
+        table["p, Holm-adjusted"] = differences["p_adjusted"].to_numpy()
+    return table
+
+
+def _by_factor(results: Results) -> list[tuple[str, pd.DataFrame]]:
+    comparisons = results.tables.get("accuracy_comparisons", pd.DataFrame(columns=["factor"]))
+    return list(comparisons.groupby("factor", sort=False))
+
+
+def _factors(results: Results) -> Iterator[Plot | Listing]:
+    for position, (factor, own) in enumerate(_by_factor(results), 1):
+        summary = results.tables["accuracy_summary"]
+        summary = summary[summary["factor"] == factor]
+        if factor == "group":
+            readers = results.tables["mrmc_readers"].groupby(["fom", "group", "reader"])
+            values = _as_levels(readers["value"].mean().reset_index(), "group")
+            caption = "Accuracy by group: each reader (grey), and the mean with its 95% interval."
+            name = figure_name("accuracy", factor, position)
+            yield Plot(name, caption, partial(draw_means, summary, values))
+        caption = f"Accuracy compared {by_factor(factor)}."
+        if CROSSED in factor:
+            caption = "Whether the effect of the condition on accuracy differs between the groups."
+        elif (own["a"] == "").any():
+            caption += f" An effect without levels is the change for one unit more of {factor}."
+        yield Listing(caption + caveats(own), comparison_listing(own), folded=factor != "group")
+        caption = f"Mean accuracy with 95% intervals, {by_factor(factor)}."
+        yield Listing(caption, summary_listing(summary), folded=True)
+
+
+def _readers(results: Results) -> Listing:
+    readers = results.tables["mrmc_readers"]
+    key = [
+        "reader",
+        *(it for it in ("group", "condition") if readers.get(it, pd.Series()).nunique() > 1),
+    ]
+    rows: dict[tuple[str, ...], dict[str, str]] = {}
+    for row in readers.to_dict("records"):
+        shown, who = SHOWN[row["fom"]], {name: row[name] for name in key}
+        cell = shown.with_interval(row["value"], row["low"], row["high"])
+        rows.setdefault(tuple(who.values()), who)[shown.heading] = cell
+    caption = "Each reader's accuracy, with its 95% interval over cases."
+    return Listing(caption, pd.DataFrame(rows.values()), folded=True)
+
+
+def _findings(results: Results) -> Iterator[str]:
+    means, tests = results.tables["mrmc_conditions"], results.tables["mrmc"]
+    if means["condition"].nunique() == 1:
+        figures = [
+            f"{SHOWN[row.fom].name} {_with_interval(row, row.value)}" for row in means.itertuples()
+        ]
+        who = "The reader reached" if tests["readers"].max() == 1 else "On average, readers reached"
+        yield f"{who} {series(figures)}."
+        return
+    differences = results.tables["mrmc_differences"]
+    for test in tests.itertuples():
+        shown, own = SHOWN[test.fom], means[means["fom"] == test.fom]
+        values = [
+            f"{shown.quantity(it.value)} in condition {it.condition}" for it in own.itertuples()
+        ]
+        if values:
+            pairs = differences[differences["fom"] == test.fom]
+            yield f"{capital(shown.name)} was {series(values)}. {_verdict(test, pairs)}"
+
+
+def _with_interval(row: Any, value: float) -> str:
+    shown = SHOWN[row.fom]
+    interval = f" (95% CI {shown.number(row.low)} to {shown.number(row.high)})"
+    return shown.quantity(value) + interval * (not np.isnan(row.low))
+
+
+def _verdict(test: Any, pairs: pd.DataFrame) -> str:
+    if np.isnan(test.p):
+        return f"This was not tested: {test.method.removeprefix(NOT_TESTED)}."
+    statistic = f"χ²({test.df1:.0f}) = {number(test.df1 * test.F, 2)}"
+    if np.isfinite(test.df2):
+        statistic = f"F({test.df1:.0f}, {test.df2:,.1f}) = {number(test.F, 2)}"
+    subject, clear = "The differences are", "significant" if test.p < ALPHA else "not significant"
+    if len(pairs) == 1:
+        pair = next(pairs.itertuples())
+        difference = _with_interval(pair, pair.difference).replace("% (", " points (")
+        subject = f"The difference, {difference}, is"
+    only = ", for these readers only" * (FIXED_READERS in test.method)
+    return f"{subject} {clear}{only}: {statistic}, {p_text(test.p)}."
+
+
+def _factor_findings(results: Results) -> Iterator[str]:
+    for factor, own in _by_factor(results):
+        if factor == "group" or (own["p_adjusted"] < ALPHA).any():
+            yield from comparison_findings(own, "accuracy")
+
+
+def _methods(results: Results) -> Iterator[str]:
+    settings = results.settings.get("mrmc") or results.settings["reading"]
+    tests = results.tables["mrmc"]
+    foms = list(tests["fom"])
+    if areas := [f"the {AREAS[fom]}" for fom in foms if fom in AREAS]:
+        yield f"Each reader's accuracy was the trapezoidal area under {' and '.join(areas)}."
+    if shares := [fom for fom in foms if fom not in AREAS]:
+        rule = "the reader recalled the case or, where recalls were not recorded, marked it"
+        if settings["recall_rating"] is not None and "operating_curves" in results.tables:
+            rule = f"its rating was {settings['recall_rating']:g} or more"
+        yield f"For {series(shares)}, a reading was positive if {rule}."
+    if len(methods := tests["method"][tests["p"].notna()]):
+        readers = (
+            "readers fixed and cases" if FIXED_READERS in methods.iloc[0] else "readers and cases"
+        )
+        delong = " (DeLong's for the AUC)" * bool(methods.str.contains("delong").any())
+        yield (
+            "Conditions were compared by the method of Obuchowski and Rockette (1995), with the "
+            f"degrees of freedom of Hillis (2007), {readers} random, and covariances by the "
+            f"jackknife over patients{delong}."
+        )
+    else:
+        yield "Standard errors of accuracy followed Obuchowski and Rockette (1995) and Hillis (2007)."
+    yield "Intervals of a single area were taken on the logit scale." * bool(areas)
+    if factors := [factor for factor, own in _by_factor(results) if own["p"].notna().any()]:
+        yield (
+            f"Accuracy was compared by {series(factors)} with a jackknife over readers and "
+            f"patients, and the p values of each factor were adjusted by "
+            f"{ADJUSTMENTS[settings['comparison_adjustment']]}."
+        )
