@@ -1,14 +1,16 @@
 """One flat list of tasks, run on one core, on many or on a cluster, with the same results."""
 
+import sys
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import joblib
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from mammogaze.core.arrays import Array
 from mammogaze.core.checksums import code_checksum
@@ -97,8 +99,14 @@ SERIAL = Runner()
 
 def _single_threaded(function: Callable[[Task], Result], task: Task) -> Result:
     # A threaded BLAS sums in an order that depends on the number of cores.
-    with threadpool_limits(1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         return function(task)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> Any:
+    """Finding them takes longer than a small task, and only an import can add one."""
+    return ThreadpoolController()
 
 
 def _connect(address: str) -> Any:

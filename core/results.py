@@ -30,4 +30,5 @@ class Results:
         self.tables |= other.tables
         self.arrays |= other.arrays
         self.notes += [note for note in other.notes if note not in self.notes]
-        self.settings |= other.settings
+        for name, values in other.settings.items():
+            self.settings[name] = self.settings.get(name, {}) | values

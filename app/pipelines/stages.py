@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from mammogaze.core.checksums import code_checksum
 from mammogaze.core.errors import InputError
@@ -53,14 +54,16 @@ class Stages:
             "tables": list(results.tables),
             "arrays": list(results.arrays),
             "notes": list(results.notes),
+            "settings": results.settings,
         }
         return results
 
-    def _taken(self, record: dict[str, list[str]], streamed: Collection[str]) -> Results:
+    def _taken(self, record: dict[str, Any], streamed: Collection[str]) -> Results:
         for name in (it for it in streamed if it in self._earlier.arrays):
             self.store.copy(name, self.earlier_store)
         return Results(
             {name: self._earlier.tables[name] for name in record["tables"]},
             {name: self._earlier.arrays[name].load() for name in record["arrays"]},
             record["notes"],
+            record["settings"],
         )

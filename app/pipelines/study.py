@@ -1,5 +1,6 @@
 """A whole study, from its files to a folder of results."""
 
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -25,7 +26,7 @@ from mammogaze.stats.anova import AnovaSettings
 from mammogaze.stats.art_classifier import ArtSettings
 from mammogaze.stats.performance_settings import PerformanceSettings
 from mammogaze.stats.selection_settings import SelectionSettings
-from mammogaze.study.keys import MEASURING, StudyKeys
+from mammogaze.study.keys import MEASURING, TOP, StudyKeys
 from mammogaze.study.model import Study
 from mammogaze.texture.bands import BandSettings
 
@@ -60,6 +61,7 @@ def _analyse(study: Study, earlier: Path, store: StoreWriter, runner: Runner) ->
         title=keys.title,
         seed=keys.seed,
     )
+    results.settings[TOP] |= asdict(study.views[0].image_settings)  # as settled from the images
     stages = Stages(earlier, store, _basis(study, results))
     if "reading" in study.settings.sections:
         _add_reading(study, stages, results, runner)
@@ -75,7 +77,7 @@ def _basis(study: Study, results: Results) -> object:
     inputs = dict(results.provenance["inputs"])
     del inputs[study.path.name]
     free = ("title", "seed", "preset")
-    keys = {key: value for key, value in results.settings["study"].items() if key not in free}
+    keys = {key: value for key, value in results.settings[TOP].items() if key not in free}
     carried = [(each.source, each.names) for each in study.carried]
     return [results.provenance["versions"], inputs, keys, carried]
 

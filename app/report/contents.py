@@ -1,34 +1,40 @@
 """The report's sections, in their order."""
 
-import importlib
-import pkgutil
-
 from mammogaze.core.results import Results
-from mammogaze.report import sections
 from mammogaze.report.blocks import Section
+from mammogaze.report.sections import (
+    accuracy,
+    art,
+    band_tables,
+    band_tests,
+    comparisons,
+    gaze,
+    mass_gallery,
+    overview,
+    patches,
+    quality,
+    search,
+    selection,
+)
 
 
 def sections_of(results: Results, *, pixels: bool) -> list[Section]:
-    modules = [
-        importlib.import_module(f"{sections.__name__}.{each.name}")
-        for each in pkgutil.iter_modules(sections.__path__)
+    """Those for which the results hold tables."""
+    sections = [
+        overview.section(results),
+        gaze.section(results, pixels=pixels),
+        search.section(results),
+        comparisons.section(results),
+        accuracy.section(results),
+        patches.section(results, pixels=pixels),
+        band_tables.section(results),
+        band_tests.section(results),
+        art.section(results),
+        quality.section(results),
+        selection.section(results),
+        mass_gallery.section(results),
     ]
-    modules.sort(
-        key=lambda m: {"overview": 0, "gaze": 1, "patches": 2, "quality": 9}.get(
-            m.__name__.split(".")[-1], 5
-        )
-    )
-    own = ("gaze", "patches")
-    return [
-        s
-        for m in modules
-        if hasattr(m, "section")
-        and (
-            s := m.section(results, pixels=pixels)
-            if m.__name__.endswith(own)
-            else m.section(results)
-        )
-    ]
+    return [section for section in sections if section]
 
 
 def findings_of(results: Results) -> list[str]:

@@ -51,6 +51,6 @@ def _cell(value: object, *, is_p: bool, whole: bool) -> str:
     if is_p:
         return "< 0.001" if value < 0.001 else f"{value:.3f}"
     size = abs(float(value))
-    if whole or size >= 99.95 or isinstance(value, int | np.integer):
+    if whole or size == 0 or size >= 99.95 or isinstance(value, int | np.integer):
         return f"{value:,.0f}"
-    return f"{value:.3f}" if 0.001 <= size < 1 or size == 0 else f"{value:#.3g}"
+    return f"{value:.3f}" if 0.001 <= size < 1 else f"{value:#.3g}"

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +13,7 @@ import pandas as pd
 from mammogaze.core.arrays import Bools, Pair
 from mammogaze.core.errors import InputError
 from mammogaze.core.geometry import Placement
-from mammogaze.core.images import ImageInfo, ImageSettings, describe_image, read_mask
+from mammogaze.core.images import ImageInfo, ImageSettings, describe_image, read_mask, settle_white
 from mammogaze.core.schema import Loaded
 from mammogaze.core.views import View
 from mammogaze.study.intake import Intake, Names, unified
@@ -53,6 +54,7 @@ def read_cases(
     rows = rows.loc[intake.refuse_repeats(table, rows[["case", "view"]])]
     if table.rows.empty:
         intake.problems.add("the table lists no image", "Add a row for each view.", file=table.path)
+    settings = _with_white_level(rows.file, table.path, settings, intake)
     views: dict[str, dict[str, View]] = defaultdict(dict)
     names = {}
     for case, own in rows.groupby("case", sort=False):
@@ -76,6 +78,18 @@ def mask_of(path: Path, info: ImageInfo) -> Bools:
             "Give a mask of the whole image, at the same size.",
         )
     return mask
+
+
+def _with_white_level(
+    written: pd.Series, table: Path, settings: ImageSettings, intake: Intake
+) -> ImageSettings:
+    files = []
+    for name in written:
+        with suppress(InputError):  # told with its row, when the view is read
+            files.append(intake.file(name, table))
+    settings, notes = settle_white(files, settings)
+    intake.notes += notes
+    return settings
 
 
 def _patient(rows: pd.DataFrame, table: Loaded, intake: Intake) -> str:

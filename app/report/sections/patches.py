@@ -63,7 +63,9 @@ def _draw_profile(
     axes.barh(places, typical, color=colour, height=0.75)
     axes.errorbar(median, places, xerr=[median - low, high - median], fmt="|", c="k", ms=4, lw=0.9)
     axes.set(xscale="log", xlim=limits, ylim=(len(places) - 0.4, -0.6), xlabel="energy")
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda energy, _: f"{energy:g}"))
+    axes.xaxis.set_major_formatter(
+        FuncFormatter(lambda energy, _: f"{energy:g}" if energy < 1e4 else f"{energy / 1e3:,.0f}k")
+    )
     axes.xaxis.get_major_locator().set_params(numticks=4)  # type: ignore[call-arg]
     axes.minorticks_off()
     step = -(-len(places) // MOST_NAMED_BANDS)
