@@ -4,19 +4,20 @@ python benchmarks/comparison_levels.py [STUDIES [DESIGN...]]
 """
 
 import sys
-from functools import partial
 
+import numpy as np
 import pandas as pd
+from statsmodels.api import OLS, add_constant
 
-from mammogaze.core.parallel import Runner
 from mammogaze.core.seeds import stream
-from mammogaze.simulators.null_readers import Design, check_study
+from mammogaze.simulators.null_readers import Check, Design, check_study, simulate_measures
 
 DESIGNS = {
     "conditions": (Design(cases=40), "level"),
     "conditions-gaps": (Design(cases=40, cases_per_patient=2, missing=0.2), "level"),
     "groups": (Design(between="readers", cases=40), "level"),
     "groups-unequal": (Design(between="readers", cases=20, b_spread=2), "level"),
+    "groups-sparse": (Design(between="readers", cases=40, missing=0.7), "level"),
     "case-kinds": (Design(between="cases", readers=8, cases=20), "level"),
     "interaction": (Design(readers=8, cases=20), ("level", "group")),
     "reader-trend": (Design(readers=8, cases=20), "years"),
@@ -26,12 +27,26 @@ DESIGNS = {
 
 def one_study(name, number):
     design, by = DESIGNS[name]
-    return check_study(design, stream(1, name, number), by=by)
+    checks = check_study(design, stream(1, name, number), by=by)
+    if by == "level":
+        checks += peers(simulate_measures(design, stream(1, name, number)))
+    return checks
+
+
+def peers(table):
+    """What statsmodels offers for the same `normal` measure."""
+    model = OLS(table["normal"].to_numpy(), add_constant((table["level"] == "a").to_numpy(float)))
+    clusters = {"groups": table[["reader", "patient"]].to_numpy()}
+    with np.errstate(invalid="ignore"):  # its two-way variance can be negative
+        clustered = model.fit(cov_type="cluster", cov_kwds=clusters, use_t=True).pvalues[1]
+    return [
+        Check("peer: t test on all readings", model.fit().pvalues[1], np.nan),
+        Check("peer: two-way clustered errors", clustered, np.nan),
+    ]
 
 
 def rates(name, studies):
-    found = Runner(jobs=1).map(partial(one_study, name), range(studies), name)
-    checks = pd.DataFrame([check for study in found for check in study])
+    checks = pd.DataFrame([check for at in range(studies) for check in one_study(name, at)])
     checks["rejected"] = (checks["p"] < 0.05).astype(float).where(checks["p"].notna())
     return 100 * checks.groupby("name", sort=False)[["rejected", "covered"]].mean()
 

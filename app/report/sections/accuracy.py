@@ -222,7 +222,7 @@ def _methods(results: Results) -> Iterator[str]:
             f"jackknife over patients{delong}."
         )
     else:
-        yield "Standard errors of accuracy followed Obuchowski and Rockette (1995) and Hillis (2007)."
+        yield "Standard errors followed Obuchowski and Rockette (1995) and Hillis (2007)."
     yield "Intervals of a single area were taken on the logit scale." * bool(areas)
     if factors := [factor for factor, own in _by_factor(results) if own["p"].notna().any()]:
         yield (

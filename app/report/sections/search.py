@@ -120,8 +120,8 @@ def _miss_finding(misses: pd.DataFrame) -> Iterator[str]:
         ]
         if unknown := row["missed"] - sum(row[kind] for kind in MISS_KINDS):
             kinds.append(f"{unknown:,} without gaze")
-        share = row["missed"] / row["n"]
-        yield f"{read}, and missed it {count(row['missed'], 'time')} ({share:.0%}): {series(kinds)}."
+        missed = f"{count(row['missed'], 'time')} ({row['missed'] / row['n']:.0%})"
+        yield f"{read}, and missed it {missed}: {series(kinds)}."
 
 
 def _first_hit_finding(results: Results) -> Iterator[str]:

@@ -1,0 +1,187 @@
+"""Search and accuracy from a study's result tables, and their sections of the report."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+from support.commands import tables_of
+from support.reader_tables import reader_tables
+
+from mammogaze.perception.region_settings import MissSettings, RegionSettings
+from mammogaze.pipelines.performance import analyse_readers, workbook_files
+from mammogaze.report.blocks import Listing, Plot
+from mammogaze.report.listings import as_grid
+from mammogaze.report.sections import accuracy, comparisons, search
+from mammogaze.stats.performance_settings import PerformanceSettings
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def analysed(tables, factors=(), **keys):
+    settings = PerformanceSettings(**keys)
+    results = analyse_readers(tables, settings, factors=factors)
+    results.tables |= tables
+    flat = asdict(settings) | asdict(RegionSettings()) | asdict(MissSettings())
+    results.settings = {"reading": flat}
+    return results
+
+
+def sections_of(results):
+    """The sections, with every table laid out and every figure built."""
+    sections = [it for module in (search, comparisons, accuracy) if (it := module.section(results))]
+    for block in (block for section in sections for block in section.blocks):
+        if isinstance(block, Plot):
+            assert block.draw().axes
+        elif isinstance(block, Listing):
+            assert "nan" not in str(as_grid(block).rows)
+    return sections
+
+
+def findings_of(results):
+    text = " ".join(finding for section in sections_of(results) for finding in section.findings)
+    assert "nan" not in text
+    return text
+
+
+def overall(results, measure):
+    summary = results.tables["search_summary"].set_index(["measure", "factor"])
+    return summary.sort_index().loc[[(measure, "all")]].iloc[0]
+
+
+@pytest.fixture(scope="module")
+def study():
+    return analysed(reader_tables(), ["condition", "group"])
+
+
+def test_the_planted_effects_are_found_and_the_aid_has_none(study):
+    found = study.tables["search_comparisons"]
+    by_group = found[found["factor"] == "group"].set_index("measure")
+    assert by_group.loc["duration_ms", "low"] < 1 / 1.5 < by_group.loc["duration_ms", "high"] < 1
+    assert by_group.loc["search_errors", "low"] < -0.27 < by_group.loc["search_errors", "high"] < 0
+    assert by_group.loc["search_errors", "p_adjusted"] < 0.05
+    assert (found[found["factor"].str.contains("condition")]["p_adjusted"] > 0.05).all()
+    findings = findings_of(study)
+    assert "Search differed by group" in findings
+    assert "No clear difference in search was found by condition" in findings
+
+
+def test_misses_are_counted_in_each_level(study):
+    lesions = study.tables["lesion_outcomes"]
+    misses = study.tables["misses"].set_index("level").loc[["expert", "resident"]]
+    expected = pd.crosstab(lesions["group"], lesions["miss"]).rename(columns={"": "found"})
+    assert misses[list(expected)].to_numpy().tolist() == expected.to_numpy().tolist()
+
+
+def test_an_unmarked_reading_ranks_below_every_rating(study):
+    cells = study.tables["readings"].fillna({"rating": -1}).groupby(["condition", "reader"])
+    readers = study.tables["mrmc_readers"].query("fom == 'auc'")
+    assert list(readers["value"]) == pytest.approx(
+        [roc_auc_score(it.truth, it.rating) for _, it in cells]
+    )
+
+
+def test_the_studys_workbook_gives_the_same_wafroc_test(study, tmp_path):
+    (tmp_path / "study.xlsx").write_bytes(workbook_files(study)["jafroc.xlsx"])
+    expected = study.tables["mrmc"].set_index("fom").loc["wafroc", "p"]
+    assert tables_of("mrmc", tmp_path / "study.xlsx")["mrmc"][0]["p"] == pytest.approx(expected)
+
+
+def test_a_gap_among_the_trials_ratings_is_no_low_rating():
+    tables = reader_tables(readers=1, conditions=())
+    readings = tables["readings"].fillna({"rating": 0})
+    tables["readings"] = readings.assign(rating=readings["rating"].mask(readings.index == 1))
+    results, rated = analysed(tables), readings.drop(index=1)
+    assert results.tables["mrmc_readers"]["value"][0] == pytest.approx(
+        roc_auc_score(rated.truth, rated.rating)
+    )
+    assert "The ROC analysis leaves out 1 reading without a rating." in results.notes
+
+
+def test_a_reading_without_gaze_is_neither_a_search_error_nor_censored():
+    tables = reader_tables(readers=3, cases=8, conditions=())
+    readings, lesions = tables["readings"], tables["lesion_outcomes"]
+    readings.loc[readings["reader"] == "R1", ["fixations", "coverage"]] = 0
+    blind = lesions["reader"] == "R1"
+    lesions.loc[blind, ["dwell_ms", "first_hit_ms", "reported", "miss"]] = np.nan, np.nan, False, ""
+    results = analysed(tables)
+    assert overall(results, "first_hit_ms")["n"] == overall(results, "search_errors")["n"] == 12
+    assert overall(results, "coverage")["n"] == 16
+    assert overall(results, "missed")["n"] == 18
+    assert "6 without gaze" in findings_of(results)
+
+
+def test_columns_of_names_are_not_compared_and_odd_levels_stay_text():
+    tables = reader_tables(readers=3, cases=12, conditions=())
+    for name in ("readings", "lesion_outcomes"):
+        table = tables[name]
+        table["accession"] = "A" + table["case"]
+        table["../kind"] = table["density"].map(
+            {"fatty": "measure", "dense": "_p", "glandular": ""}
+        )
+    results = analysed(tables, ["accession", "../kind", "absent"])
+    assert set(results.tables["search_comparisons"]["factor"]) <= {"../kind", "detection"}
+    assert "'accession' is not compared" in results.notes[0]
+    assert "leave out 12 rows" in results.notes[1]
+    plots = [it for each in sections_of(results) for it in each.blocks if isinstance(it, Plot)]
+    assert not any("/" in plot.name for plot in plots)
+
+
+def no_ratings(tables):
+    return {name: table.assign(rating=np.nan) for name, table in tables.items()}
+
+
+def no_marks(tables):
+    lesions = tables["lesion_outcomes"].assign(reported=False, miss="decision")
+    readings = tables["readings"].assign(rating=np.nan, recall=False)
+    return {"readings": readings, "lesion_outcomes": lesions, "marks": tables["marks"].head(0)}
+
+
+def no_misses(tables):
+    return tables | {"lesion_outcomes": tables["lesion_outcomes"].assign(reported=True, miss="")}
+
+
+def cases_with(truth):
+    def keep(tables):
+        cases = tables["readings"].query(f"truth == {truth}")["case"]
+        return {name: table[table["case"].isin(cases)] for name, table in tables.items()}
+
+    return keep
+
+
+def no_times(tables):
+    unknown = ["duration_ms", "first_hit_ms", "visits", "fixations", "fixation_ms", "saccade_deg"]
+    return {name: table.assign(**dict.fromkeys(unknown, np.nan)) for name, table in tables.items()}
+
+
+@pytest.mark.parametrize(
+    ("change", "foms", "said"),
+    [
+        (no_ratings, ["sensitivity", "specificity"], "readers reached sensitivity"),
+        (no_marks, [], "No reading has a mark or a recall"),
+        (no_misses, ["auc", "wafroc", "sensitivity", "specificity"], "never missed it"),
+        (cases_with(0), ["specificity"], "No case holds a cancer"),
+        (cases_with(1), ["wafroc1", "sensitivity"], "There are no normal cases"),
+        (no_times, ["auc", "wafroc", "sensitivity", "specificity"], "Readers met a cancer 9 times"),
+    ],
+)
+def test_odd_studies_get_what_they_allow(change, foms, said):
+    results = analysed(change(reader_tables(readers=3, cases=5, conditions=())), ["group"])
+    assert list(results.tables["mrmc"]["fom"] if "mrmc" in results.tables else []) == foms
+    assert said in findings_of(results) + " ".join(results.notes)
+    assert bool(workbook_files(results)) == bool({"auc", "wafroc1"} & set(foms))
+
+
+def test_one_reader_in_two_sessions(tmp_path):
+    results = analysed(reader_tables(readers=1, cases=12, sessions=("1", "2")), ["condition"])
+    assert "for these readers only" in findings_of(results)
+    assert any("repeated readings" in note for note in results.notes)
+    (tmp_path / "study.xlsx").write_bytes(workbook_files(results)["jafroc.xlsx"])
+    conditions = tables_of("mrmc", tmp_path / "study.xlsx")["mrmc_conditions"]
+    assert [it["condition"] for it in conditions] == [
+        "aided_1",
+        "aided_2",
+        "unaided_1",
+        "unaided_2",
+    ]

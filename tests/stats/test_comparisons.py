@@ -1,0 +1,143 @@
+"""Comparisons against SciPy's tests where those apply, the ANOVA's mean squares, and simulation."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from mammogaze.core.errors import InputError
+from mammogaze.core.seeds import stream
+from mammogaze.simulators.null_readers import Design, check_study, simulate_measures
+from mammogaze.stats.comparisons import compare, reader_means, summarise
+
+
+def measures(seed=0, effect=0.0, **design):
+    return simulate_measures(Design(**design), np.random.default_rng(seed), effect)
+
+
+def only(table):
+    assert len(table) == 1
+    return table.iloc[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_balanced_data_give_the_mean_squares_of_the_random_effects_anova(seed):
+    table = measures(seed)
+    gaps = np.subtract(
+        *(
+            own.pivot(index="reader", columns="case", values="normal").to_numpy()
+            for _, own in table.groupby("level")
+        )
+    )
+    readers, cases = gaps.shape
+    rest = gaps - gaps.mean(axis=0) - gaps.mean(axis=1, keepdims=True) + gaps.mean()
+    ms_readers, ms_cases = (
+        cases * gaps.mean(axis=1).var(ddof=1),
+        readers * gaps.mean(axis=0).var(ddof=1),
+    )
+    ms_rest = (rest**2).sum() / (readers - 1) / (cases - 1)
+    se = ((ms_readers + max(ms_cases - ms_rest, 0)) / gaps.size) ** 0.5
+    found = only(compare(table, "normal", by="level"))
+    assert [found["effect"], found["t"]] == pytest.approx([gaps.mean(), gaps.mean() / se])
+
+
+def test_groups_whose_cases_are_alike_get_welchs_test_of_the_readers():
+    table = measures(between="readers", case_sd=0, case_by_level_sd=0, noise_sd=0, cases=30)
+    means = [own.groupby("reader")["normal"].mean() for _, own in table.groupby("level")]
+    expected = stats.ttest_ind(*means, equal_var=False)
+    found = only(compare(table, "normal", by="level"))
+    assert [found["df"], found["p"]] == pytest.approx([expected.df, expected.pvalue])
+
+
+def test_one_reader_gets_the_paired_t_test_of_the_cases():
+    table = measures(readers=1)
+    expected = stats.ttest_rel(*(own["normal"] for _, own in table.groupby("level")))
+    found = only(compare(table, "normal", by="level"))
+    assert found["p"] == pytest.approx(expected.pvalue)
+    assert [found["low"], found["high"]] == pytest.approx(expected.confidence_interval())
+    assert "these readers only" in found["method"]
+
+
+def test_a_patients_second_copy_of_a_case_adds_no_evidence():
+    table = measures()
+    doubled = pd.concat([table, table.assign(case=table["case"] + 100)])
+    once, twice = (only(compare(it, "normal", by="level"))["p"] for it in (table, doubled))
+    assert twice == pytest.approx(once)
+
+
+def test_the_log_scale_gives_geometric_means_and_their_ratio():
+    table = measures(effect=1)
+    a, b = (stats.gmean(own["skewed"]) for _, own in table.groupby("level"))
+    found = only(compare(table, "skewed", by="level", scale="log"))
+    assert list(found[["value_a", "value_b", "effect"]]) == pytest.approx([a, b, a / b])
+
+
+def test_a_numeric_factor_gives_the_least_squares_slope():
+    table = measures(readers=6)
+    found = only(compare(table, "normal", by="years"))
+    assert found["effect"] == pytest.approx(stats.linregress(table["years"], table["normal"]).slope)
+    assert found["df"] < 6
+
+
+def test_an_interaction_is_the_difference_of_differences():
+    table = measures(readers=8)
+    table["normal"] += 5 * ((table["level"] == "a") & (table["group"] == "b"))
+    found = only(compare(table, "normal", by=("level", "group")))
+    assert found["low"] < -5 < found["high"] < -3
+
+
+def test_shorter_readings_do_not_look_like_earlier_hits():
+    table = measures(readers=30, cases=200, reader_by_level_sd=0, case_by_level_sd=0)
+    naive = only(compare(table, "first_hit_ms", by="level", scale="log"))
+    censored = only(compare(table, "first_hit_ms", by="level", scale="censored"))
+    assert naive["low"] > 1
+    assert censored["low"] < 1 < censored["high"]
+
+
+def test_without_censoring_times_are_only_cut_at_the_limit():
+    table = measures().assign(first_hit_ms=lambda it: 200 + 900 * it["skewed"], duration_ms=1e6)
+    cut = table.assign(first_hit_ms=table["first_hit_ms"].clip(upper=2000))
+    for analyse, column in ((compare, "p"), (summarise, "low"), (reader_means, "value")):
+        found = analyse(table, "first_hit_ms", by="level", scale="censored", limit_ms=2000)
+        expected = analyse(cut, "first_hit_ms", by="level", scale="log")
+        assert list(found[column]) == pytest.approx(list(expected[column]))
+
+
+@pytest.mark.parametrize(
+    ("table", "why"),
+    [
+        (measures(between="readers", readers=2), "fewer than three readers"),
+        (measures(between="cases", cases=2), "fewer than three cases"),
+        (measures().assign(normal=3.0), "does not vary"),
+    ],
+)
+def test_what_cannot_be_tested_says_why(table, why):
+    found = only(compare(table, "normal", by="level"))
+    assert why in found["method"]
+    assert np.isnan(found["p"])
+    assert np.isfinite(found["effect"])
+
+
+def test_bad_columns_are_refused():
+    with pytest.raises(InputError, match="Did you mean 'normal'"):
+        compare(measures(), "normall", by="level")
+    with pytest.raises(InputError, match="above 0"):
+        compare(measures(), "normal", by="level", scale="log")
+
+
+@pytest.mark.parametrize("between", ["conditions", "readers"])
+def test_four_readers_a_group_hold_the_level_where_a_t_test_does_not(between):
+    tables = [measures(seed, between=between, cases=30) for seed in range(300)]
+    ours = [only(compare(table, "normal", by="level"))["p"] for table in tables]
+    sides = (it["normal"].to_numpy()[np.argsort(it["level"].to_numpy())] for it in tables)
+    pooled = [stats.ttest_ind(*np.split(values, 2)).pvalue for values in sides]
+    assert np.mean(np.less(ours, 0.05)) <= 0.065 < np.mean(np.less(pooled, 0.05))
+
+
+def test_a_planted_effect_is_found_and_covered_by_every_method():
+    design = Design(between="readers", readers=12, cases=60)
+    checks = pd.DataFrame(
+        [it for at in range(15) for it in check_study(design, stream(1, at), effect=1.5)]
+    )
+    assert (checks["p"].dropna() < 0.05).mean() > 0.95
+    assert checks["covered"].mean() > 0.92
