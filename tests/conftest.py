@@ -19,3 +19,11 @@ def real_data():
 @pytest.fixture(scope="session")
 def fixtures():
     return Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture
+def without_figures(monkeypatch):
+    """Drawing is half of a small run's time. For tests that look at its numbers only."""
+    from mammogaze.report import page
+
+    monkeypatch.setattr(page, "_draw", lambda _, plot: page.Picture(plot.name, "", "", 0))

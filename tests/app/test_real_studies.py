@@ -6,6 +6,8 @@ import pytest
 from support.commands import invoke
 from support.studies import written_tables
 
+pytestmark = pytest.mark.usefixtures("without_figures")
+
 
 def run(real_data, name, out):
     folder = real_data.parent / "studies" / name

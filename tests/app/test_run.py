@@ -117,7 +117,7 @@ def test_the_report_is_drawn_from_the_store_alone(finished, tmp_path):
     ).read_bytes()
 
 
-def test_a_statistical_setting_redoes_no_import_and_an_input_does(study):
+def test_a_statistical_setting_redoes_no_import_and_an_input_does(study, without_figures):
     before = written_tables(study / "results")
     replace_in(study / "study.toml", "[reading]", "[reading]\ndecision_ms = 300\nart_folds = 2")
     after = run(study)
@@ -133,7 +133,7 @@ def test_a_statistical_setting_redoes_no_import_and_an_input_does(study):
     assert reused(study) == []
 
 
-def test_a_damaged_store_is_refused_by_report_and_made_afresh_by_run(study):
+def test_a_damaged_store_is_refused_by_report_and_made_afresh_by_run(study, without_figures):
     before = written_tables(study / "results")["regions"]
     shutil.rmtree(study / "results/study.zarr/regions/band_00/c")
     assert "the store is damaged" in refusal("report", study / "results")
@@ -157,7 +157,7 @@ def test_a_failed_run_leaves_the_earlier_results(study):
     assert len(open_results(study / "results").tables["readings"]) == 6
 
 
-def test_flat_images_and_a_study_with_no_lesion_or_mark_still_run(tmp_path):
+def test_flat_images_and_a_study_with_no_lesion_or_mark_still_run(tmp_path, without_figures):
     write_study(tmp_path, lesions="case,view,lesion\n", marks="reader,case\n")
     for film in (tmp_path / "films").iterdir():
         Image.new("L", (400, 400), 90).save(film)

@@ -41,7 +41,7 @@ def _examples(results: Results) -> dict[str, dict[str, str]]:
     key = key_of(readings)
     found = regions.assign(tp=regions.outcome == "TP", fn=regions.outcome == "FN").groupby(key)
     traits = found.agg(kinds=("outcome", "nunique"), tp=("tp", "any"), fn=("fn", "any"))
-    ranked = readings.join(traits, on=key, lsuffix="_").fillna({"tp": False, "fn": False})
+    ranked = readings[key].join(traits, on=key).fillna({"tp": False, "fn": False})
     ranked = ranked.sort_values(["tp", "kinds"], ascending=False, kind="stable")
     missed = ranked.iloc[1:].query("fn == True and tp == False")
     chosen = {"gaze_example": ranked, "gaze_example_miss": missed}
