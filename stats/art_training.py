@@ -9,6 +9,7 @@ from mammogaze.core.arrays import Floats, Ints
 from mammogaze.core.errors import InputError
 from mammogaze.stats.art_classifier import ArtModel, ArtSettings, Coding, Examples
 from mammogaze.stats.columns import first_equal, renumber
+from mammogaze.stats.roc import auc
 from mammogaze.stats.scheffe import OneWay
 
 PAPER_BANDS = tuple(
@@ -37,8 +38,8 @@ def train(examples: Examples, settings: ArtSettings, rng: np.random.Generator) -
     ranked = ranked_inputs(examples, settings)
     choices = _choices(len(ranked), len(examples.reader_names) > 1, settings)
     sample = examples.take(np.arange(min(len(examples.labels), MAX_TUNING_ROWS)))
-    accuracy = _inner_accuracy(sample, choices, settings, rng)
-    choice, vigilance = np.unravel_index(accuracy.argmax(), accuracy.shape)
+    merit = _inner_merit(sample, choices, settings, rng)
+    choice, vigilance = np.unravel_index(merit.argmax(), merit.shape)
     coding = _coding(examples, ranked, choices[choice], settings)
     return ArtModel.fit(examples, coding, settings.art_network, _vigilances(settings)[vigilance])
 
@@ -94,13 +95,12 @@ def _coding(
     return Coding.fit(examples, ranked[: choice.size], readers=choice.readers, in_order=in_order)
 
 
-def _inner_accuracy(
+def _inner_merit(
     examples: Examples, choices: list[_Choice], settings: ArtSettings, rng: np.random.Generator
 ) -> Floats:
-    """(choices, vigilances): the sum over labels of the share of held-out rows that is right."""
-    accuracy = np.zeros((len(choices), len(_vigilances(settings))))
-    weights = 1 / np.bincount(examples.labels)[examples.labels]
-    for learn, check in patient_folds(examples, INNER_FOLDS, rng) if accuracy.size > 1 else ():
+    """(choices, vigilances): how well each does on held-out patients, summed over the folds."""
+    merit = np.zeros((len(choices), len(_vigilances(settings))))
+    for learn, check in patient_folds(examples, INNER_FOLDS, rng) if merit.size > 1 else ():
         training, held_out = examples.take(learn), examples.take(check)
         ranked = ranked_inputs(training, settings)
         for row, choice in enumerate(choices):
@@ -108,6 +108,19 @@ def _inner_accuracy(
             values = held_out.columns(coding.names)
             for column, vigilance in enumerate(_vigilances(settings)):
                 model = ArtModel.fit(training, coding, settings.art_network, vigilance)
-                answers = model.shares(values, held_out.readers).argmax(axis=1)
-                accuracy[row, column] += weights[check] @ (answers == held_out.labels)
-    return accuracy.round(9)
+                merit[row, column] += _merit(
+                    model.shares(values, held_out.readers), held_out.labels
+                )
+    return merit.round(9)
+
+
+def _merit(shares: Floats, labels: Ints) -> float:
+    """Over the labels: the share named rightly, plus the AUC of the label against the rest.
+
+    Accuracy alone would not tell graded scores from coarse ones that give the same answers.
+    """
+    answers, total = shares.argmax(axis=1), 0.0
+    for label in np.unique(labels):
+        own = labels == label
+        total += (answers[own] == label).mean() + (0 if own.all() else auc(own, shares[:, label]))
+    return total

@@ -10,7 +10,6 @@ from mammogaze.core.arrays import Array, Bools, Floats, Ints
 CONFIDENCE = 0.95
 FEWEST_UNITS = 3
 NO_SPREAD = "not tested: the values do not vary enough"
-# Pooling is harmless between groups of like size, unless their variances clearly differ.
 POOL_SIZE_RATIO = 2
 POOL_ABOVE_P = 0.1
 
@@ -89,13 +88,17 @@ class OneWay:
         return self._contrasts(_positive(parts[a] + parts[b]), df, "unequal")
 
     def may_pool(self) -> Bools:
-        """Whether the groups are of like size, and Bartlett's test finds their variances alike."""
+        """Whether the groups are of like size, and Bartlett's test finds their variances alike.
+
+        The more the sizes differ, the more harm pooling can do, so the higher its p must be.
+        """
         free = np.maximum(self.sizes - 1, 1)
         ratios = self.error / _positive(self.squares / free)
         correction = 1 + ((1 / free).sum() - 1 / free.sum()) / (3 * self.df1)
         chi_squared = np.maximum((free * np.log(ratios)).sum(axis=0) / correction, 0)
-        alike = special.chdtrc(self.df1, chi_squared) > POOL_ABOVE_P
-        return np.asarray(alike & (self.sizes.max() <= POOL_SIZE_RATIO * self.sizes.min()))
+        ratio = self.sizes.max() / self.sizes.min()
+        alike = special.chdtrc(self.df1, chi_squared) > 1 - (1 - POOL_ABOVE_P) / ratio
+        return np.asarray(alike & (ratio <= POOL_SIZE_RATIO))
 
     def _contrasts(self, variance: Floats, df: Floats, variances: str) -> Contrasts:
         a, b = pairs(len(self.sizes))

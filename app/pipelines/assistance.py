@@ -195,16 +195,20 @@ def _open_images(
     by_image, problems, tasks = marks.by_image(), Problems(), []
     settings, notes = options.image_settings(list(by_image), measuring)
     for path, rows in by_image.items():
-        with problems.catching():
+        try:
             new = NewImage.open(path, measuring, options, settings)
-            tasks.append((new, rows))
-            for row, x, y in rows[~new.view.holds(rows.x, rows.y)].itertuples():
-                problems.add(
-                    f"({x:g}, {y:g}) is not on {path.name}, of {new.view.size_px} pixels",
-                    "Count x to the right and y down, from the top-left pixel.",
-                    file=marks.source,
-                    row=row,
-                )
+        except InputError as error:
+            problems.add(str(error), file=marks.source, row=rows.index[0])
+            continue
+        tasks.append((new, rows))
+        for row, x, y in rows[~new.view.holds(rows.x, rows.y)].itertuples():
+            problems.add(
+                f"({x:g}, {y:g}) is not on {path.name}, of {new.view.info.columns} × "
+                f"{new.view.info.rows} pixels",
+                "Count x to the right and y down, from the top-left pixel.",
+                file=marks.source,
+                row=row,
+            )
     problems.raise_any()
     if any(column_key(name) == "pixel_mm" for name in marks.rows):
         notes.append("The column pixel_mm is not read: sizes come from headers or --pixel-mm.")

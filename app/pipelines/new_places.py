@@ -80,7 +80,7 @@ class NewImage:
     def grid(self, steps: int) -> Floats:
         """(rows, columns, 2): the x, y of patches inside the image, `steps` to a patch's side."""
         axes = [
-            np.arange(0, length - side + 1e-6, max(round(side / steps), 1)) + side / 2
+            np.arange(0, length - side + 1e-6, max(round(side / steps), 1)) + round(side / 2)
             for side, length in zip(self.window_px, self.view.size_px, strict=True)
         ]
         if (places := len(axes[0]) * len(axes[1])) > MAX_GRID_PLACES:

@@ -33,20 +33,26 @@ def draw(results: Results) -> Figure:
     places, image = results.tables["error_map"], results.arrays["image"]
     accuracy = results.tables["error_map_accuracy"].set_index("measure")
     scores = [name for name in TITLES if name in places]
-    figure = new_figure(min(6.4 / (len(scores) + 1) / image.aspect, 6) + 1.05)
-    plain, *others = figure.subplots(1, len(scores) + 1)
+    rows = 2 if len(scores) == 3 else 1
+    columns = (len(scores) + 1) // rows
+    panel_in = min(6 / columns, 3.6 * image.aspect)
+    figure = new_figure(rows * (panel_in / image.aspect + 0.5), width_in=columns * panel_in + 1.2)
+    plain, *others = figure.subplots(rows, columns).flat
     _show_image(plain, image)
-    plain.set_title(f"Reader {image.reader}" if image.reader else "Any reader")
+    plain.set_title(f"For reader {image.reader}" if image.reader else "For any reader")
+    if (strange := places[places.unfamiliar]).size:
+        plain.set_xlabel("White dots: unlike the training regions", fontsize=7.5)
     for axes, name in zip(others, scores, strict=True):
         _show_image(axes, image)
         grid = places.pivot(index="y", columns="x", values=name)
         grid = grid.reindex(index=image.y.to_numpy(), columns=image.x.to_numpy())
         mesh = axes.pcolormesh(
-            image.x, image.y, grid, cmap="viridis", vmin=0, vmax=1, alpha=0.75, rasterized=True
+            image.x, image.y, grid, cmap="viridis", vmin=0, vmax=1, alpha=0.7, rasterized=True
         )
+        axes.plot(strange.x, strange.y, ".", color="white", ms=3, mew=0)
         axes.set_title(TITLES[name])
         axes.set_xlabel(_accuracy_text(accuracy.loc[f"auc_{name}"]), fontsize=7.5)
-    figure.colorbar(mesh, ax=others, label="Score", shrink=0.9, aspect=16, pad=0.02)
+    figure.colorbar(mesh, ax=figure.axes, label="score", shrink=0.6, pad=0.02)
     return figure
 
 
@@ -62,6 +68,6 @@ def _show_image(axes: Axes, image: xr.Dataset) -> None:
 
 def _accuracy_text(found: pd.Series) -> str:
     if pd.isna(found.value):
-        return "Accuracy unknown:\ntoo few patients"
-    verdict = "" if found.beats_chance else "\nnot shown to beat chance"
-    return f"Held-out AUC {found.value:.2f}\n({found.low:.2f} to {found.high:.2f}){verdict}"
+        return "Accuracy unknown: too few patients"
+    verdict = "" if found.beats_chance else ",\nnot shown to beat chance"
+    return f"Held-out AUC {found.value:.2f} ({found.low:.2f} to {found.high:.2f}){verdict}"

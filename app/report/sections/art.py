@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from mammogaze.core.results import Results
 from mammogaze.report.blocks import Listing, Plot, Section
-from mammogaze.report.style import MUTED, OUTCOME_COLOURS, new_figure
+from mammogaze.report.style import OUTCOME_COLOURS, new_figure
 from mammogaze.report.wording import count, series
 
+CHANCE_COLOUR = "#d9dbdf"
 CLASSIFIERS = {
     "art": "ART",
     "art_any_reader": "ART, not told the reader",
@@ -149,17 +149,19 @@ def _draw(art: pd.DataFrame, confusion: pd.DataFrame) -> Figure:
 
 def _draw_shares(axes: Axes, art: pd.DataFrame) -> None:
     places, colours = np.arange(len(art)), [OUTCOME_COLOURS[label] for label in art.label]
-    solid = axes.bar(places - 0.19, 100 * art.correct, 0.35, color=colours)
-    hatched = axes.bar(places + 0.19, 100 * art.lda, 0.35, fc="white", ec=colours, hatch="////")
-    axes.hlines(100 * art.chance, places - 0.44, places + 0.44, color="black", lw=1, ls=":")
-    for bars in (solid, hatched):
+    drawn = [
+        axes.bar(places - 0.28, 100 * art.correct, 0.25, color=colours),
+        axes.bar(places, 100 * art.lda, 0.25, fc="white", ec=colours, hatch="////"),
+        axes.bar(places + 0.28, 100 * art.chance, 0.25, color=CHANCE_COLOUR),
+    ]
+    for bars in drawn:
         axes.bar_label(bars, fmt="%.0f", fontsize=7.5, padding=1)
     axes.set(ylim=(0, 107), ylabel="correct, %")
     axes.set_xticks(places, [f"{row.label}\nn = {row.n:,}" for row in art.itertuples()])
     keys = [
-        Patch(color=MUTED, label="ART"),
-        Patch(fc="white", ec=MUTED, hatch="////", label="linear discriminant"),
-        Line2D([], [], color="black", lw=1, ls=":", label="chance"),
+        Patch(color="#444444", label="ART"),
+        Patch(fc="white", ec="#444444", hatch="////", label="linear discriminant"),
+        Patch(color=CHANCE_COLOUR, label="chance"),
     ]
     axes.legend(handles=keys, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize=8)
 

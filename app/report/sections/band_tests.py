@@ -177,11 +177,13 @@ def _draw(pairs: pd.DataFrame, logged: bool) -> Figure:
         factors = np.array([1.01, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10, 100, 1000])
         step = np.log(factors[np.abs(np.log(factors) - 0.6 * reach).argmin()])
         row[0].set_xticks([-step, 0, step])
-        row[0].xaxis.set_major_formatter(
-            FuncFormatter(lambda log, _: f"{round(np.exp(log), 3):.3g}")
-        )
+        row[0].xaxis.set_major_formatter(FuncFormatter(lambda log, _: _ratio(log)))
     figure.supxlabel("ratio of energies" if logged else "difference in energy", fontsize=9)
     return figure
+
+
+def _ratio(log: float) -> str:
+    return f"{np.exp(log):.{2 if log < 0 else 4}g}"
 
 
 def _draw_pair(axes: Axes, rows: pd.DataFrame, places: pd.Series) -> None:

@@ -1,0 +1,90 @@
+"""Tables of regions without images, for measuring the error rates of the texture tests.
+
+They share what makes real regions dependent. Every reader meets the same lesions and is drawn to
+the same few places, a lesion's views are alike, and cases and readers have levels of their own.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.arrays import Floats, Ints
+from mammogaze.stats.columns import OUTCOMES
+
+REGIONS_PER_READING = 10
+LURES = 3
+LESION_VIEWS = {1: 0.2, 2: 0.6, 4: 0.2}  # the paper's five cases
+TWIN_CORRELATION = 0.8
+_TP, _FP, _TN, _FN = range(4)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionDesign:
+    """Spreads and the effect are in SDs of healthy tissue within a case.
+
+    lesion_sd: the spread of lesions, which makes the outcomes' variances unequal.
+    reader_sd, interaction_sd: each reader's own level, overall and for each outcome.
+    effect: added to the first value of TP and FN regions. With 0, no group differs from another.
+    """
+
+    cases: int = 5
+    readers: int = 8
+    values: int = 13
+    cases_per_patient: int = 1
+    lesion_sd: float = 1.0
+    reader_sd: float = 0.0
+    interaction_sd: float = 0.0
+    effect: float = 0.0
+
+
+def simulate_regions(design: RegionDesign, rng: np.random.Generator) -> pd.DataFrame:
+    """reader, case, patient, site, outcome, group (of the reader), density (of the case), value_N.
+
+    Rows of one `site` show the same patch. A patient's cases repeat the same lesions and lures.
+    """
+    patient = np.arange(design.cases) // design.cases_per_patient
+    case, reader, slot = np.indices((design.cases, design.readers, REGIONS_PER_READING))
+    outcome = _outcomes(patient, design.readers, rng)
+    shared = patient[case] * REGIONS_PER_READING + slot
+    site = np.where(
+        outcome == _TN, outcome.size + np.arange(outcome.size).reshape(case.shape), shared
+    )
+    values = _values(design, patient, outcome, rng)
+    labels = {
+        "reader": reader + 1,
+        "case": case + 1,
+        "patient": patient[case] + 1,
+        "site": site,
+        "outcome": np.array(OUTCOMES, dtype=object)[outcome],
+        "group": np.where(reader < max(3, 3 * design.readers // 8), "expert", "resident"),
+        "density": np.where(patient[case] % 3 == 0, "dense", "fatty"),
+    }
+    numbers = {f"value_{at + 1}": values[..., at] for at in range(design.values)}
+    return pd.DataFrame({name: column.ravel() for name, column in (labels | numbers).items()})
+
+
+def _outcomes(patient: Ints, readers: int, rng: np.random.Generator) -> Ints:
+    """[case, reader, slot]. Some lesions are hard, and some readers err more than others."""
+    patients, slot = patient[-1] + 1, np.arange(REGIONS_PER_READING)
+    views = rng.choice(list(LESION_VIEWS), patients, p=list(LESION_VIEWS.values()))
+    views, hardness = views[patient, None, None], rng.beta(1, 3.5, patients)[patient, None, None]
+    draws = rng.random((len(patient), readers, len(slot))) * rng.lognormal(0, 0.5, (readers, 1))
+    healthy = np.where((slot >= len(slot) - LURES) & (draws < 0.5), _FP, _TN)
+    return np.where(slot < views, np.where(draws < hardness, _FN, _TP), healthy)
+
+
+def _values(design: RegionDesign, patient: Ints, outcome: Ints, rng: np.random.Generator) -> Floats:
+    """[case, reader, slot, value]."""
+
+    def per_patient(slots: int) -> Floats:
+        return rng.normal(size=(patient[-1] + 1, 1, slots, design.values))[patient]
+
+    sites, kind = per_patient(REGIONS_PER_READING), outcome[..., None]
+    lesions = TWIN_CORRELATION**0.5 * per_patient(1) + (1 - TWIN_CORRELATION) ** 0.5 * sites
+    lesions = design.lesion_sd * lesions + design.effect * (np.arange(design.values) == 0)
+    background = rng.normal(size=(*outcome.shape, design.values))
+    values = np.where(kind == _TN, background, np.where(kind == _FP, sites, lesions))
+    habits = design.reader_sd * rng.normal(size=(design.readers, 1, design.values))
+    habits = habits + design.interaction_sd * rng.normal(size=(design.readers, 4, design.values))
+    return values + per_patient(1) + habits[np.arange(design.readers)[:, None], outcome]
