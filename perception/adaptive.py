@@ -84,8 +84,12 @@ def _steps_deg(trace: Trace, window: int) -> Floats:
     """Next to a loss the windows are cut short, and the step is scaled to be as noisy as others."""
     sums, at = trace.sums_deg, np.arange(len(trace.time_ms), dtype=np.int32)
     steps = np.zeros(len(at), np.float32)
-    bends = (s[2 * window :] - 2 * s[window:-window] + s[: -2 * window] for s in sums)
-    steps[window : len(at) + 1 - window] = np.hypot(*(b.astype(np.float32) for b in bends)) / window
+    whole = steps[window : len(at) + 1 - window]
+    for axis in sums:
+        bend = axis[2 * window :] + axis[: -2 * window]
+        bend -= 2 * axis[window:-window]
+        np.hypot(whole, bend, out=whole)
+    whole /= window
     at = at[(at - window < trace.first) | (at + window > trace.stop)]
     steps[at] = 0
     at = at[at > trace.first[at]]
@@ -135,7 +139,10 @@ def _joined(
     """Gaze that comes back to where it was has met a spike of noise, not made a saccade."""
     began, ended = _end_places(trace, first, stop)
     joins = np.hypot(*(began[:, 1:] - ended[:, :-1])) < near_deg
-    joins &= trace.time_ms[first[1:]] - trace.end_ms[stop[:-1] - 1] <= join_ms
+    brief = trace.time_ms[first[1:]] - trace.end_ms[stop[:-1] - 1] <= join_ms
+    # A longer burst of noise is told from a blink or a glance by staying centred on the place.
+    centred = np.hypot(*(trace.mean_deg(stop[:-1] - 1, first[1:]) - ended[:, :-1])) < near_deg / 2
+    joins &= brief | centred
     joins &= trace.first[first[1:]] == trace.first[first[:-1]]
     return np.delete(first, np.flatnonzero(joins) + 1), np.delete(stop, np.flatnonzero(joins))
 

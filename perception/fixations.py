@@ -71,10 +71,11 @@ def detect_fixations(
     0       0.0   200.0        200.0  100.0  100.0
     1     200.0   400.0        200.0  300.0  300.0
     """
-    position_deg = np.stack([x / px_per_deg[0], y / px_per_deg[1]])
-    if np.isfinite(position_deg).all(axis=0).sum() < 2:
+    if np.isfinite(x + y).sum() < 2:
         return pd.DataFrame(columns=FIXATION_COLUMNS, dtype=float)
-    trace = Trace.of(time_ms, position_deg, max_gap_ms=settings.max_gap_ms)
+    trace = Trace.of(
+        time_ms, np.stack([x, y]) / np.c_[list(px_per_deg)], max_gap_ms=settings.max_gap_ms
+    )
     if settings.detector == "eyenal":
         first, stop, center_deg = eyenal_fixations(
             trace,

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 
 import charset_normalizer
 import numpy as np
@@ -40,7 +41,7 @@ def read(source: Source) -> Recording:
         raise damaged("its clock goes back between two blocks, as if two logs had been joined")
     sizes = [len(samples) for samples, _ in parts]
     samples, fixations = (_joined(list(frames)) for frames in zip(*parts, strict=True))
-    del parts
+    del parts  # the blocks' own copies of the samples
     trials = _trials(blocks, messages, source)
     fixations = _labelled(fixations, fixations.start_ms, trials)
     messages["trial"] = _message_trials(messages.time_ms.to_numpy(), trials)
@@ -92,16 +93,22 @@ def _messages(content: Content) -> pd.DataFrame:
 
 def _block_gaze(block: Block, source: Source) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A block's samples, and the tracker's fixations of its better eye."""
-    rows = np.concatenate(block.samples or [np.empty((0, 2 + 3 * len(block.eyes)))])
-    block.samples.clear()
-    lines = pd.Index(rows[:, 0].astype(int))
-    eyes = {
-        side: _eye(rows[:, 2 + 3 * at : 5 + 3 * at], lines, block.prescaler)
-        for at, side in enumerate(block.eyes)
-    }
-    samples = one_gaze(eyes, source).assign(time_ms=rows[:, 1].copy())
-    side = source.settings.eye
-    best = max(eyes, key=lambda it: (it in block.fixations, eyes[it].x.count()))
+    runs, parts, seen = (
+        block.samples or [np.empty((0, 2 + 3 * len(block.eyes)))],
+        [],
+        Counter[str](),
+    )
+    while runs:  # one run at a time, so that two eyes need little more memory than one
+        rows = runs.pop(0)
+        lines = pd.Index(rows[:, 0].astype(np.int32))
+        eyes = {
+            side: _eye(rows[:, 2 + 3 * at : 5 + 3 * at], lines, block.prescaler)
+            for at, side in enumerate(block.eyes)
+        }
+        seen.update({side: eye.x.count() for side, eye in eyes.items()})
+        parts.append(one_gaze(eyes, source).assign(time_ms=rows[:, 1].copy()))
+    samples, side = _joined(parts), source.settings.eye
+    best = max(block.eyes, key=lambda it: (it in block.fixations, seen[it]))
     return samples, _fixations(block, best if side == "both" else side, samples)
 
 

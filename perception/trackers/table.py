@@ -85,9 +85,8 @@ def _samples(table: TableFile, roles: Roles, source: Source) -> Recording:
     gaze = one_gaze(eyes, source)
     time_ms = columns.sample_times_ms(rows.time, roles["time"], source.notes)
     samples = gaze.assign(time_ms=time_ms, **_labels(rows, source))
-    spoken = samples.assign(message=rows.get("message", ""))
     units = _units(gaze, roles[f"{next(iter(prefixes.values()))}x"], source)
-    messages = columns.messages_in(spoken)
+    messages = columns.messages_in(samples.assign(message=rows.get("message", "")))
     return from_samples(source, samples, format="table of samples", units=units, messages=messages)
 
 

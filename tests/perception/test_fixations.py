@@ -58,8 +58,9 @@ def test_the_limit_follows_noise_that_changes_within_a_recording():
     x, y = random.normal(size=(2, 3000)) * np.repeat([0.02, 0.5, 0.02], 1000)
     x[2500:] += 0.8  # a saccade that the noisy part would hide
     found = detect(np.arange(3000) * 10 / 3, x, y)
-    assert ((found.start_ms < 3700) & (found.end_ms > 6300)).any()  # the noisy part is unbroken
+    assert found.duration_ms.sum() > 9900
     assert_allclose(found.x[-2:], [0, 0.8], atol=0.05)
+    assert len(found) <= 3
 
 
 @BOTH
