@@ -60,7 +60,7 @@ def main():
     print("mass mm  ours ms  scikit-image ms    ratio  largest difference  all 260 features ms")
     for diameter_mm in (10, 20, 40):
         mass, whole_s = timed(measure_mass, *scene(diameter_mm), repeats=3)
-        ours, ours_s = timed(cooccurrence_features, mass.bands, SETTINGS, repeats=20)
+        ours, ours_s = timed(cooccurrence_features, mass.bands, SETTINGS, repeats=100)
         theirs, theirs_s = timed(by_matrices, mass.bands, repeats=1)
         difference = abs(np.array(list(ours.values())) - theirs).max()
         print(

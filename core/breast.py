@@ -13,7 +13,8 @@ _LEVELS = 64
 _BACKGROUND_SHARE = 0.04  # of the image, in one of the levels: texture is never so flat
 _MARGIN = 0.06  # of the grey range, above the background's level
 _DARK = 0.3  # of the brightest grey: the fat round a mass is brighter
-_FLAT = 0.3  # of a background that is not dark, in one of the levels
+_FLAT = 0.04  # of the grey range, between the quartiles of a background that is not dark
+_CHEST_WALL = 0.25  # of one of the image's edges
 _NECK = 0.35  # parts thinner than this share of the breast's thickness are cut off
 
 
@@ -60,13 +61,13 @@ def _skin_level(coarse: Floats) -> float | None:
 
 
 def _stands_in_air(coarse: Floats, breast: Bools, threshold: float) -> bool:
-    """Air is dark, or in a raw or fogged image flat, with the breast at one of the edges."""
+    """Air is dark, or in a raw or fogged image flat, with the breast along an edge."""
     low, high = np.percentile(coarse, [0.5, 99.5])
     if threshold < _DARK * high:
         return True
-    counts, _ = np.histogram(np.maximum(coarse[coarse <= threshold], low), _LEVELS, (low, high))
-    is_at_edge = breast[[0, -1]].any() or breast[:, [0, -1]].any()
-    return bool(is_at_edge and counts.max() > _FLAT * counts.sum())
+    spread = np.ptp(np.percentile(coarse[coarse <= threshold], [25, 75])) / (high - low)
+    along_edge = max(*breast[[0, -1]].mean(axis=1), *breast[:, [0, -1]].mean(axis=0))
+    return bool(spread < _FLAT and along_edge > _CHEST_WALL)
 
 
 def _thickest_part(exposed: Bools, bright: Bools) -> Bools:

@@ -23,6 +23,7 @@ from mammogaze.texture.patches import cut_patches
 MOST_TILES = 64
 _SPLITS = ("aa", "dd", "ad", "da")  # PyWavelets' names: y then x, "d" for high-pass
 _BATCH = 16  # patches whose packets fit the processor's cache
+_ROWS = 8  # of a patch, filtered at a time for the same reason
 _ROUNDING_NOISE = 1e-18  # what the filters leave of a flat patch, which has no energy but in 00
 
 
@@ -160,33 +161,38 @@ def _padded(patch: Floats, width: int, settings: BandSettings) -> Floats:
 @njit(cache=True, fastmath=True)
 def _filtered_energies(patch: Floats, taps: Floats) -> Floats:
     """Mean squares over the valid area, for each filter along y (row) with each along x."""
-    filters, length = taps.shape
-    rows, columns = patch.shape[0] - length + 1, patch.shape[1] - length + 1
+    (filters, length), width = taps.shape, patch.shape[1]
+    rows, columns = patch.shape[0] - length + 1, width - length + 1
     energies = np.zeros((filters, filters))
-    for y in range(filters):
-        down = np.zeros((rows, patch.shape[1]))
-        for row in range(rows):
-            for tap in range(length):
-                _add(down[row], patch[row + tap], taps[y, tap])
-        # As one long row; the sums that wrap round a row's end are then left out.
-        flat = down.reshape(down.size)
-        for x in range(filters):
-            band = np.zeros(flat.size - length + 1)
-            for tap in range(length):
-                _add(band, flat[tap:], taps[x, tap])
-            total = 0.0
-            for row in range(rows):
-                line = band[row * patch.shape[1] :]
-                for column in range(columns):
-                    total += line[column] * line[column]
-            energies[y, x] = total / (rows * columns)
+    flat, down, band = patch.reshape(patch.size), np.empty(_ROWS * width), np.empty(_ROWS * width)
+    for top in range(0, rows, _ROWS):
+        size = min(_ROWS, rows - top) * width
+        for y in range(filters):
+            _correlate(flat[top * width :], taps[y], width, down[:size])
+            for x in range(filters):
+                # As one long row; the sums that wrap round a row's end are then left out.
+                _correlate(down, taps[x], 1, band[: size - length + 1])
+                for start in range(0, size, width):
+                    total, line = 0.0, band[start:]
+                    for column in range(columns):
+                        total += line[column] * line[column]
+                    energies[y, x] += total
+    energies /= rows * columns
     return energies
 
 
-@njit(cache=True, fastmath=True, inline="always")
-def _add(total: Floats, values: Floats, weight: float) -> None:
-    for at in range(len(total)):
-        total[at] += weight * values[at]
+@njit(cache=True, fastmath=True)
+def _correlate(values: Floats, taps: Floats, stride: int, out: Floats) -> None:
+    """out[i] = Σ taps[k] × values[i + k × stride], four taps in each pass over the memory."""
+    last = len(taps) - 1
+    out[:] = 0.0
+    for k in range(0, len(taps), 4):
+        v0, w0 = values[k * stride :], taps[k]
+        v1, w1 = values[min(k + 1, last) * stride :], taps[k + 1] if k + 1 <= last else 0.0
+        v2, w2 = values[min(k + 2, last) * stride :], taps[k + 2] if k + 2 <= last else 0.0
+        v3, w3 = values[min(k + 3, last) * stride :], taps[k + 3] if k + 3 <= last else 0.0
+        for i in range(len(out)):
+            out[i] += w0 * v0[i] + w1 * v1[i] + w2 * v2[i] + w3 * v3[i]
 
 
 def _packets(patches: Floats, settings: BandSettings) -> Floats:

@@ -38,7 +38,7 @@ def measure_mass(
 ) -> Mass:
     """Both borders, their straightened bands, and every feature. Only `tissue` is read."""
     drawn_mm = lesion.shape.borders[0] * pixel_mm
-    borders.require_plausible_size(drawn_mm, pixel_mm)
+    borders.require_plausible(drawn_mm, pixel_mm)
     surface = Surface.cut(pixels, tissue, pixel_mm, borders.background_grid(drawn_mm, settings))
     region = borders.corrected_region(surface, drawn_mm, settings)
     reach_mm = borders.reach_mm(drawn_mm, settings)
@@ -166,5 +166,5 @@ def _require_tissue(is_enough: bool) -> None:
     if not is_enough:
         raise InputError(
             "too little of the mass and its band lies within the image and the breast to measure",
-            "Correct its place, or give the image a tissue mask of your own.",
+            "Correct its place, or give the image a tissue_mask of your own.",
         )

@@ -1,5 +1,6 @@
 """Band energies at places that the user names, without a study."""
 
+import re
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,6 @@ from mammogaze.core.tables import read_table
 from mammogaze.texture.bands import (
     BandSettings,
     band_energies,
-    band_names,
     image_energies,
     require_room,
 )
@@ -53,6 +53,9 @@ class Places:
         for name, read in (("file", table.text), ("x", table.numbers), ("y", table.numbers)):
             with problems.catching():
                 columns[name] = read(name)
+        for row, name in columns.get("file", {}).items():
+            if not name:
+                problems.add("column 'file' is empty", "Name an image.", file=path, row=row)
         if not len(table):
             problems.add("the table has no rows", "Give one for each patch.", file=path)
         problems.raise_any()
@@ -77,13 +80,13 @@ def measure_bands(
 ) -> Results:
     """The table `bands`, with a row for each place. A patch is `side_px` of the image's pixels."""
     require_room(side_px, settings)
-    by_image, names = places.by_image(), band_names(settings)
+    by_image = places.by_image()
     notes = _check(by_image, side_px, places.source)
     image_settings, white_notes = settle_white(list(by_image), image_settings or ImageSettings())
     if keep_patches and 4 * side_px**2 * len(places.rows) > MOST_STORED_BYTES:
         keep_patches = False
         notes.append("There are too many patches to store their pixels, so only their bands are.")
-    if stale := [name for name in names if name in places.rows]:
+    if stale := [name for name in places.rows if re.fullmatch(r"band_\d\d+", name)]:
         notes.append(f"The table's own {len(stale)} band columns were replaced.")
     measure = partial(_measure_image, image_settings, settings, side_px, keep_patches)
     energies, patches, image_notes = zip(
@@ -97,7 +100,7 @@ def measure_bands(
     )
     if keep_patches:
         pixels = np.concatenate(patches)[measured.index.get_indexer(places.rows.index)]
-        results.arrays["patches"] = xr.Dataset({"pixels": (("region", "y", "x"), pixels)})
+        results.arrays["patches"] = xr.Dataset({"patch": (("region", "y", "x"), pixels)})
     return results
 
 

@@ -16,7 +16,7 @@ from mammogaze.core.views import View
 from mammogaze.stats.roc import auc
 from mammogaze.study.model import Study
 from mammogaze.texture import pictures
-from mammogaze.texture.borders import diameter_mm, require_plausible_size
+from mammogaze.texture.borders import diameter_mm, require_plausible
 from mammogaze.texture.mass_features import BORDERS, Mass, measure_mass
 from mammogaze.texture.mass_settings import MassFeatureSettings
 
@@ -53,7 +53,7 @@ def check_masses(study: Study) -> None:
             continue
         for lesion in view.lesions:
             try:
-                require_plausible_size(lesion.shape.borders[0] * view.pixel_mm, view.pixel_mm)
+                require_plausible(lesion.shape.borders[0] * view.pixel_mm, view.pixel_mm)
             except InputError as error:
                 problems += _placed(error, view, lesion)
     problems.raise_any()

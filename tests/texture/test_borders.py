@@ -5,6 +5,7 @@ import pytest
 from support.phantoms import FIELD_MM, circle, disc, imaged, mass_on_tissue, measured
 
 from mammogaze.core.errors import InputError
+from mammogaze.texture.borders import require_plausible
 
 
 def radii_mm(mass):
@@ -53,3 +54,13 @@ def test_where_nothing_stands_out_the_given_border_serves_twice():
 def test_a_pixel_size_in_the_wrong_unit_is_refused(pixel_mm):
     with pytest.raises(InputError, match="Give pixel_mm in millimetres"):
         measured(imaged(disc), circle(), pixel_mm=(pixel_mm, pixel_mm))
+
+
+def test_an_outline_may_overshoot_its_start_but_not_go_round_twice():
+    def spiral(turns):
+        angles = np.linspace(0, 2 * np.pi * turns, 200)
+        return (5 + angles[:, None] / 50) * np.column_stack([np.cos(angles), np.sin(angles)])
+
+    require_plausible(spiral(1.05), (0.1, 0.1))
+    with pytest.raises(InputError, match="crosses itself"):
+        require_plausible(spiral(2), (0.1, 0.1))

@@ -24,6 +24,7 @@ PATHOLOGY_LOOKS = {"benign": (SERIES_COLOURS[2], "o"), "malignant": (SERIES_COLO
 STRONG_CORRELATION = 0.5
 MASSES_PER_FIGURE = 16
 _CELL_IN, _PICTURE_IN, _TITLE_IN, _GAP_IN = (PAGE_WIDTH_IN / 2, 1.2), 1.0, 0.16, 0.05
+_BAR_MM = 10
 _MOST_PANELS = 12
 _REFERENCES = [
     "Lee GN, Bottema MJ. Statistical significance of Az scores: classification of masses in "
@@ -141,11 +142,11 @@ def _gallery_plots(masses: pd.DataFrame, gallery: xr.Dataset, band_mm: float) ->
         caption = f"Masses {start + 1} to {shown.stop} of {len(masses)}."
         if page == 1:
             caption += (
-                " Yellow is the given border and blue the threshold's; the bar is 10 mm. Beside "
-                f"each mass are its two {band_mm:g} mm bands, with the border along the top, "
-                "running clockwise from its rightmost point and scaled to one length. Purple "
-                "lies outside the image or the tissue, and was not read. Each picture is shown "
-                "over its own range of greys."
+                f" Yellow is the given border and blue the threshold's; the bar is {_BAR_MM} mm. "
+                f"Beside each mass are its two {band_mm:g} mm bands, with the border along the "
+                "top, running clockwise from its rightmost point and scaled to one length. "
+                "Purple lies outside the image or the tissue, and was not read. Each picture is "
+                "shown over its own range of greys."
             )
         draw = partial(_draw_gallery, masses[shown], gallery.isel(mass=shown))
         plots.append(Plot(f"masses_{page:02d}", caption, draw, shows_pixels=True))
@@ -176,10 +177,10 @@ def _draw_mass(axes: Axes, mass: xr.Dataset, left: float, top: float) -> None:
     for outline, colour in zip(mass["outline"].to_numpy(), BORDER_COLOURS.values(), strict=True):
         x, y = ((outline + 0.5) * _PICTURE_IN / mass.sizes["x"]).T
         axes.plot(left + x, top + y, color=colour, lw=0.7)
-    bar_in = min(10 / float(mass["width_mm"]), 1) * _PICTURE_IN
-    bottom = top + _PICTURE_IN - 0.035
-    start = left + min(0.035, _PICTURE_IN - bar_in)
-    axes.plot([start, start + bar_in], [bottom] * 2, color="white", lw=1.3, solid_capstyle="butt")
+    bar_in, bottom = _BAR_MM / float(mass["width_mm"]) * _PICTURE_IN, top + _PICTURE_IN - _GAP_IN
+    if bar_in < _PICTURE_IN - _GAP_IN:
+        ends = left + _GAP_IN + np.array([0, bar_in])
+        axes.plot(ends, [bottom] * 2, color="white", lw=1.3, solid_capstyle="butt")
 
 
 def _draw_bands(axes: Axes, bands: Floats, left: float, top: float) -> None:
