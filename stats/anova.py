@@ -148,13 +148,13 @@ class _Tables:
         self._valid(contrasts, np.fmin.reduce(contrasts.p, axis=0), design.groups, columns)
         units = design.readers if design.between_readers else layout.cases
         self.tests["n_units"][columns] = units.max() + 1
-        if layout.shape[0] > 1 and any(
-            m.endswith(f"over {self.noun}s") for m in contrasts.method.flat
-        ):
-            self.notes.append(
-                "A comparison of a group that has fewer than three readers speaks of these "
-                "readers only. The column `method` of scheffe shows which."
-            )
+        methods = set(contrasts.method[np.isfinite(contrasts.p)])
+        for kind in (self.noun, "reader") if layout.shape[0] > 1 else ():
+            if any(f"{kind}s" not in each.partition("over")[2] for each in methods):
+                self.notes.append(
+                    f"A comparison of a group that has fewer than three {kind}s speaks of these "
+                    f"{kind}s only. The column `method` of scheffe shows which."
+                )
 
     def _by_rows(self, columns: Ints, scaled: Floats, groups: Ints) -> None:
         too_few = "not tested: a group has fewer than three rows"

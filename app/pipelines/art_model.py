@@ -116,11 +116,12 @@ class SavedModel(_Strict):
             raise ValueError("the coding does not have one entry for each input")
         if min(*coding.spans, *coding.floors) <= 0 or len(coding.readers) == 1:
             raise ValueError("the coding cannot have come from training")
-        width = 2 * len(coding.names) + coding.reader_code(np.zeros(1, int)).shape[1]
-        if len(self.templates) != len(self.counts) or any(
-            len(row) != width or not any(row[: 2 * len(coding.names)]) for row in self.templates
-        ):
+        measured = 2 * len(coding.names)
+        width = measured + coding.reader_code(np.zeros(1, int)).shape[1]
+        if len(self.templates) != len(self.counts) or {*map(len, self.templates)} != {width}:
             raise ValueError("the templates do not fit the inputs and categories")
+        if self.network == "art2" and not all(any(row[:measured]) for row in self.templates):
+            raise ValueError("a template has no direction")
         if any(len(row) != len(self.labels) or not any(row) for row in self.counts):
             raise ValueError("the counts do not fit the labels")
         if self.measuring and not {*coding.names} <= {*band_names(self.measuring.bands)}:

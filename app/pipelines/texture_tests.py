@@ -48,7 +48,7 @@ def analyse_regions(
     )
     try:
         trained = cross_validate(
-            energies,
+            energies if art.art_inputs == "paper" else energies[same_as.unique()],
             outcomes,
             patients=units,
             readers=regions.reader,

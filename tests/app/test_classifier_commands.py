@@ -109,6 +109,14 @@ def test_art_saves_a_model_that_classifies_new_rows(tmp_path, iris):
     )
 
 
+def test_a_fuzzy_box_that_spans_the_whole_range_can_be_saved(tmp_path):
+    table = pd.DataFrame({"y": [0, 1] * 20 + [0.5], "g": ["a"] * 40 + ["b"]})
+    words = ["--label", "g", "--network", "fuzzy-artmap", "--vigilance", 0, "--out", tmp_path / "m"]
+    invoke("art", saved(table, tmp_path / "t.csv"), *words)
+    model = json.loads((tmp_path / "m" / "art_model.json").read_text())
+    assert [0, 0] in model["templates"]
+
+
 def test_art_takes_only_the_bands_of_a_regions_table(tmp_path, regions):
     path = saved(
         regions.assign(reported=regions.outcome.isin(["TP", "FP"]) * 1), tmp_path / "t.csv"

@@ -92,6 +92,13 @@ def test_two_readers_in_all_are_held_fixed_and_that_is_told():
     assert any("these readers only" in note for note in results.notes)
 
 
+def test_readers_of_two_cases_are_compared_for_these_cases_only():
+    table = study(cases=2)
+    results = anova(table[["value_1"]], table.group, cases=table.case, readers=table.reader)
+    assert results.tables["anova"].method[0].endswith("jackknife over readers")
+    assert any("these cases only" in note for note in results.notes)
+
+
 def test_a_factor_between_cases_compares_across_them():
     table = study(cases=12)
     table.loc[0, "density"] = "fatty"  # one mixed case is too little to compare within
