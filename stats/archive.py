@@ -7,7 +7,6 @@ from mammogaze.core.compiling import kernel
 from mammogaze.stats.discriminant import FEATURE
 from mammogaze.stats.kernel import UNUSABLE, Sample, score_subsets
 
-FIRST_CAPACITY = 2**15
 EMPTY = -1
 PLACE = np.int32  # the type of a subset's position in the archive
 # A subset's key is the sum of its features' keys, so their order does not matter.
@@ -17,18 +16,18 @@ FEATURE_KEYS = np.random.default_rng(0).integers(2**64, size=2**16, dtype=np.uin
 class Archive:
     """Subsets in order of arrival. The arrays have room to spare beyond `size`."""
 
-    def __init__(self, sample: Sample, k: int) -> None:
+    def __init__(self, sample: Sample, k: int, *, expected: int) -> None:
         self.sample, self.k, self.size = sample, k, 0
         self.subsets: Ints = np.empty((0, k), FEATURE)
         self.areas: Floats = np.empty(0)
         self._separations: Floats = np.empty(0)
-        self._grow(FIRST_CAPACITY)
+        self._grow(expected)
 
     def add(self, subsets: Ints) -> Ints:
         """Score those that are new, and give the place of each."""
         known, places = self.size, np.empty(len(subsets), PLACE)
         if known + len(subsets) > len(self.areas):
-            self._grow(1 << (known + len(subsets)).bit_length())
+            self._grow(known + len(subsets))
         self.size = self._admit(known, subsets, places)
         new = slice(known, self.size)
         score_subsets(self.sample, self.subsets[new], self.areas[new], self._separations[new])
@@ -45,14 +44,15 @@ class Archive:
         places = np.flatnonzero(merits >= max(bar, 0))
         return places[np.argsort(-merits[places], kind="stable")[:count]]
 
-    def _grow(self, capacity: int) -> None:
-        kept = self.subsets[: self.size]
+    def _grow(self, needed: int) -> None:
+        kept, capacity = self.subsets[: self.size], 1 << needed.bit_length()
         self.subsets = np.empty((capacity, self.k), FEATURE)
         self._keys = np.empty(capacity, np.uint64)
-        self._slots = np.full(4 * capacity, EMPTY, PLACE)
+        self._slots = np.full(2 * capacity, EMPTY, PLACE)
         self._admit(0, kept, np.empty(self.size, PLACE))
-        more = np.empty(capacity - len(self.areas))
-        self.areas, self._separations = np.r_[self.areas, more], np.r_[self._separations, more]
+        scores = np.empty((2, capacity))
+        scores[:, : self.size] = self.areas[: self.size], self._separations[: self.size]
+        self.areas, self._separations = scores
 
     def _admit(self, size: int, subsets: Ints, places: Ints) -> int:
         return _look_up(subsets, places, FEATURE_KEYS, self._slots, self._keys, self.subsets, size)

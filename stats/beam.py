@@ -27,7 +27,9 @@ def grow_beam(sample: Sample, settings: SelectionSettings) -> Iterator[Archive]:
     features = len(sample.columns)
     parents: Ints = np.empty((1, 0), FEATURE)
     for k in range(1, settings.sizes.stop):
-        archive = Archive(sample, k)
+        archive = Archive(
+            sample, k, expected=settings.beam_scored + settings.beam_unscreened * features
+        )
         if k == 1 or comb(features, k) <= settings.beam_scored:
             archive.add(_all_subsets(features, k))
         elif len(parents):
@@ -42,15 +44,16 @@ def _swap_until_stalled(archive: Archive, settings: SelectionSettings) -> None:
     """Replace one feature of each leading subset, until the leaders have all had their turn."""
     sample, many = archive.sample, 2 * settings.beam_unscreened
     few = -(-settings.beam_unscreened // 15)
-    screened = tried = np.empty(0, np.intp)
-    while len(leaders := archive.best(many)) and archive.areas[leaders[0]] < 1:
-        if len(waiting := leaders[~np.isin(leaders, screened)]):
+    screened: set[int] = set()
+    tried: set[int] = set()
+    while (leaders := archive.best(many).tolist()) and archive.areas[leaders[0]] < 1:
+        if waiting := [place for place in leaders if place not in screened]:
             most = settings.beam_scored * len(waiting) // (SWAP_SHARE * many) + 1
             archive.add(_screened_additions(sample, _less_one(archive.subsets[waiting]), most))
-            screened = np.r_[screened, waiting]
-        elif len(waiting := np.setdiff1d(leaders[:few], tried)):
+            screened.update(waiting)
+        elif waiting := [place for place in leaders[:few] if place not in tried]:
             archive.add(_all_additions(len(sample.columns), _less_one(archive.subsets[waiting])))
-            tried = np.r_[tried, waiting]
+            tried.update(waiting)
         else:
             return
 

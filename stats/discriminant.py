@@ -6,7 +6,7 @@ import numpy as np
 
 from mammogaze.core.arrays import Bools, Floats, Ints
 from mammogaze.stats.kernel import SCORE, UNUSABLE, Sample, score_subsets
-from mammogaze.stats.lanes import WIDTH
+from mammogaze.stats.lanes import GRADES_AT_ONCE, TOP_GRADE, WIDTH
 
 FEATURE = np.uint16  # the type of a feature's position in a subset
 CACHE_LINE = 8  # doubles
@@ -59,7 +59,10 @@ class Scatter:
         classes.T[:positives] = negatives / rows, positives / (positives - 1), 1
         classes.T[positives:rows] = -positives / rows, negatives / (negatives - 1), -1
         work = _padded(4, max(features, rows + WIDTH))
-        return Sample(columns, self._total, gap, classes, positives, negatives, held_out, work)
+        grades = np.full(rows + GRADES_AT_ONCE, TOP_GRADE, np.int16)
+        return Sample(
+            columns, self._total, gap, classes, positives, negatives, held_out, work, grades
+        )
 
 
 def standardised(values: Floats) -> Floats:

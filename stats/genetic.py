@@ -9,6 +9,7 @@ from mammogaze.stats.discriminant import FEATURE
 from mammogaze.stats.kernel import UNUSABLE, Sample
 from mammogaze.stats.selection_settings import SelectionSettings
 
+NEW_PER_GENE = 10  # about so many subsets are met, for each gene of the population
 SAME_FITNESS = 1e-12  # the mean of equal numbers may round to just below them
 
 
@@ -20,13 +21,14 @@ def evolve(
     Those above a generation's mean survive. The others are replaced by uniform crossover of two
     random survivors, and each gene of a child may mutate. When all are equally fit, one survives.
     """
-    archive, features = Archive(sample, k), len(sample.columns)
+    features, mutation = len(sample.columns), float(settings.mutation)
+    archive = Archive(sample, k, expected=min(NEW_PER_GENE * k * settings.population, 2**16))
     children = random_subsets(features, k, settings.population, rng)
     population = archive.add(children)
     for seed in rng.integers(2**64, size=settings.generations, dtype=np.uint64):
         kept = _cull(population, archive.areas)
         born = children[kept:]
-        _breed(archive.subsets, population[:kept], born, features, settings.mutation, seed)
+        _breed(archive.subsets, population[:kept], born, features, mutation, seed)
         population[kept:] = archive.add(born)
     return archive
 
@@ -62,7 +64,7 @@ def _breed(
     subsets: Ints, parents: Ints, children: Ints, features: int, mutation: float, seed: np.uint64
 ) -> None:
     """A gene that mutates, or that the child has already, becomes a feature that it lacks."""
-    k, counter = children.shape[1], seed
+    k, counter, mutating = children.shape[1], seed, np.uint64(mutation * 2**32)
     owner = np.full(features, -1)  # the last child to take each feature
     for child in range(len(children)):
         counter += np.uint64(1)
@@ -72,11 +74,13 @@ def _breed(
         for j in range(k):
             counter += np.uint64(1)
             bits = _mix(counter)
-            gene = subsets[np.uint32(mother if bits >> np.uint64(63) else father), j]
-            mutates = bool(np.uint32(bits) < mutation * 2.0**32)
-            while mutates or owner[gene] == child:
+            # The lowest bit picks the parent, the next 31 decide on a mutation, the rest draw it.
+            inherited = subsets[np.uint32(mother if bits & np.uint64(1) else father), j]
+            drawn = FEATURE(_below(bits >> np.uint64(32), features))
+            gene = drawn if np.uint32(bits) < mutating else inherited
+            while owner[gene] == child:
                 counter += np.uint64(1)
-                gene, mutates = FEATURE(_below(_mix(counter), features)), False
+                gene = FEATURE(_below(_mix(counter), features))
             owner[gene], children[child, j] = child, gene
 
 

@@ -15,13 +15,26 @@ import numpy as np
 
 from mammogaze.core.arrays import Floats, Ints
 from mammogaze.core.compiling import inlined, kernel
-from mammogaze.stats.lanes import WIDTH, count_below, load, new_tally, root, spread, store, total
+from mammogaze.stats.lanes import (
+    GRADES_AT_ONCE,
+    TOP_GRADE,
+    WIDTH,
+    count_below,
+    grades_below,
+    load,
+    new_tally,
+    root,
+    spread,
+    store,
+    store_grades,
+    total,
+)
 
 SINGULAR = 1e-10  # a bound on the least eigenvalue of each within-class scatter must exceed this
 UNUSABLE = -1.0  # the area of a singular subset
 TIE = 1e-9  # scores this close are equal
-FEW_NEGATIVES = 6 * WIDTH  # up to here, comparing all pairs is quicker than dealing into buckets
-BUCKET_RANGE_SD = 3.0
+FEW_NEGATIVES = 256  # up to here, comparing all pairs is quicker than dealing into buckets
+RANGE_SD = 3.0
 
 FACTOR, INVERSE = 0, 1  # the planes of `factors`
 SCORE, LEVERAGE, SORTED, LAST_SCORE = 0, 1, 2, 3  # the rows of `Sample.work`
@@ -35,6 +48,7 @@ class Sample(NamedTuple):
     classes: for each row's class, its mean in units of d, its size m as m / (m − 1), and ±1.
     held_out: score each row without it in the fit, or else by the fit to all rows.
     work: scratch space. Its SCORE row is left with the scores of the last subset.
+    grades: scratch space for rounded scores, filled up with TOP_GRADE.
     """
 
     columns: Floats
@@ -45,6 +59,7 @@ class Sample(NamedTuple):
     negatives: int
     held_out: bool
     work: Floats
+    grades: Ints
 
 
 @kernel()
@@ -61,10 +76,10 @@ def score_subsets(sample: Sample, subsets: Ints, areas: Floats, separations: Flo
         _project(sample.columns, subsets, at, factors, sample.work)
         areas[at], separations[at] = UNUSABLE, UNUSABLE
         if _score_rows(sample, q, trace):
+            distance = (positives + negatives - 2) * q / (1.0 - balance * q)
             if negatives <= FEW_NEGATIVES:
-                half_wins = _compare_pairs(sample.work, positives, negatives)
+                half_wins = _compare_pairs(sample, distance)
             else:
-                distance = (positives + negatives - 2) * q / (1.0 - balance * q)
                 half_wins = _compare_buckets(sample.work, positives, negatives, distance, buckets)
             areas[at], separations[at] = half_wins / (2 * positives * negatives), balance * q
 
@@ -177,13 +192,36 @@ def _score_rows(sample: Sample, q: float, trace: float) -> bool:
 
 
 @inlined
-def _compare_pairs(work: Floats, positives: int, negatives: int) -> int:
-    """Two for each pair whose positive scores higher, and one for each tie."""
-    wins = new_tally()
-    for start in range(positives, positives + negatives, WIDTH):
-        high, low = load(work, (SCORE, start)) + TIE, load(work, (SCORE, start)) - TIE
+def _compare_pairs(sample: Sample, distance: float) -> int:
+    """Two for each pair whose positive scores higher, and one for each tie.
+
+    Scores rounded to 16 bits settle nearly every pair, four times as many to a register. With a
+    squared Mahalanobis distance D, the classes' scores have means ±D / 2 and SDs near √D.
+    """
+    work, grades, positives = sample.work, sample.grades, sample.positives
+    rows = positives + sample.negatives
+    scale = TOP_GRADE / (distance / 2 + RANGE_SD * np.sqrt(distance) + 1.0)
+    for start in range(0, rows, WIDTH):
+        store_grades(grades, (start,), load(work, (SCORE, start)) * scale)
+    half_wins = 0
+    for start in range(positives, rows, GRADES_AT_ONCE):
         for i in range(positives):
-            wins = count_below(count_below(wins, high, work[SCORE, i]), low, work[SCORE, i])
+            surely = grades_below(grades, (start,), grades[i] - 1)
+            if surely == grades_below(grades, (start,), grades[i] + 2):
+                half_wins += 2 * surely
+            else:
+                end = min(start + GRADES_AT_ONCE, rows)
+                half_wins += _half_wins(work, SCORE, start, end, work[SCORE, i])
+    return half_wins
+
+
+@inlined
+def _half_wins(work: Floats, row: int, start: int, end: int, score: float) -> int:
+    """The exact count for one score. What fills up the last lanes must be higher."""
+    wins = new_tally()
+    for block in range(start, end, WIDTH):
+        others = load(work, (row, block))
+        wins = count_below(count_below(wins, others, score - TIE), others, score + TIE)
     return int(total(wins))
 
 
@@ -191,12 +229,9 @@ def _compare_pairs(work: Floats, positives: int, negatives: int) -> int:
 def _compare_buckets(
     work: Floats, positives: int, negatives: int, distance: float, buckets: Ints
 ) -> int:
-    """The same count in about linear time: a positive meets only the negatives of its bucket.
-
-    With a squared Mahalanobis distance D, the negatives' scores have mean −D / 2 and SD near √D.
-    """
+    """The same count in about linear time: a positive meets only the negatives of its bucket."""
     last = buckets.shape[1] - 2
-    reach = BUCKET_RANGE_SD * np.sqrt(distance + 1.0 / negatives**2)
+    reach = RANGE_SD * np.sqrt(distance + 1.0 / negatives**2)
     origin, scale = -distance / 2 - reach, last / (2 * reach)
     for bucket in range(last + 2):
         buckets[0, bucket], work[LAST_SCORE, bucket] = 0, np.nan
@@ -215,11 +250,8 @@ def _compare_buckets(
         home = _bucket((low - origin) * scale, last)
         if work[LAST_SCORE, home] != low:  # or tied scores would crowd a bucket into all pairs
             start, end = buckets[0, home], buckets[0, _bucket((high - origin) * scale, last) + 1]
-            wins = new_tally()
-            for block in range(start, end, WIDTH):
-                others = load(work, (SORTED, block))
-                wins = count_below(count_below(wins, others, low), others, high)
-            work[LAST_SCORE, home], buckets[1, home] = low, 2 * start + total(wins)
+            buckets[1, home] = 2 * start + _half_wins(work, SORTED, start, end, work[SCORE, i])
+            work[LAST_SCORE, home] = low
         half_wins += buckets[1, home]
     return half_wins
 

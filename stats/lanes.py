@@ -15,10 +15,13 @@ from numba.core import cgutils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
+GRADES_AT_ONCE = 32
+TOP_GRADE = 32_000  # leaves room for a neighbour within 16 bits
 # Kernels call these without the first parameter, which a type checker cannot know.
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _COUNTS = ir.VectorType(ir.IntType(64), WIDTH)
+_GRADE = ir.IntType(16)
 
 
 class _LanesType(types.Type):
@@ -35,14 +38,17 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, kind)  # type: ignore[no-untyped-call]
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def _spread(builder: Any, value: Any, width: int = WIDTH) -> Any:
     if value.type == _VECTOR:
         return value
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    empty = ir.VectorType(value.type, width)(ir.Undefined)
+    first = builder.insert_element(empty, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), width)(None))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(
+    context: Any, builder: Any, signature: Any, arguments: Any, kind: Any = _VECTOR
+) -> Any:
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, arguments[0])
     index = [
@@ -50,7 +56,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         for value, kind in zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
     ]
     pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(pointer, _VECTOR.as_pointer())
+    return builder.bitcast(pointer, kind.as_pointer())
 
 
 def _holds_lanes(array: Any) -> bool:
@@ -122,6 +128,35 @@ def total(_: Any, tally: Any) -> Any:
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
     return types.int64(_TALLY), emit
+
+
+@intrinsic
+def store_grades(_: Any, grades: Any, index: Any, lanes: Any) -> Any:
+    """Write the lanes as 16-bit whole numbers, cut off at ±TOP_GRADE."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cut, kind = arguments[2], ir.VectorType(_GRADE, WIDTH)
+        for inside, limit in (("<", TOP_GRADE), (">", -TOP_GRADE)):
+            limits = _spread(builder, ir.DoubleType()(limit))
+            cut = builder.select(builder.fcmp_ordered(inside, cut, limits), cut, limits)
+        place = _address(context, builder, signature, arguments, kind)
+        builder.store(builder.fptosi(cut, kind), place, align=2)
+
+    return (types.void(grades, index, _LANES), emit) if grades.dtype == types.int16 else None
+
+
+@intrinsic
+def grades_below(_: Any, grades: Any, index: Any, limit: Any) -> Any:
+    """How many of the GRADES_AT_ONCE grades from the tuple `index` on are less than `limit`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(_GRADE, GRADES_AT_ONCE)
+        block = builder.load(_address(context, builder, signature, arguments, kind), align=2)
+        limits = _spread(builder, builder.trunc(arguments[2], _GRADE), GRADES_AT_ONCE)
+        bits = builder.bitcast(builder.icmp_signed("<", block, limits), ir.IntType(GRADES_AT_ONCE))
+        return builder.zext(builder.ctpop(bits), _COUNTS.element)
+
+    return (types.int64(grades, index, types.int64), emit) if grades.dtype == types.int16 else None
 
 
 def _define(instruction: str, *operators: Any) -> None:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.stats import rankdata
 
 from mammogaze.core.arrays import Array, Bools, Floats
 from mammogaze.core.parallel import Runner
@@ -42,7 +41,7 @@ def min_p(observed: Floats, nulls: Floats) -> tuple[Floats, Floats]:
     (array([0.25, 0.5 ]), array([0.5 , 0.75]))
     """
     areas = np.vstack([observed, np.nan_to_num(nulls, nan=np.inf)])
-    reached = rankdata(-areas, method="max", axis=0)
+    reached = np.column_stack([np.sort(each).searchsorted(each, "right") for each in -areas.T])
     as_small = reached.min(axis=1)[:, None] <= reached[0]
     return reached[0] / len(areas), as_small.mean(axis=0)
 

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
 from mammogaze.core.arrays import Bools, Floats
 from mammogaze.core.errors import InputError
@@ -25,10 +25,9 @@ def auc(truth: ArrayLike, scores: ArrayLike) -> float:
     >>> auc([0, 0, 1, 1], [1, 2, 2, 3])
     0.875
     """
-    positive, values = checked(truth, scores)
-    count = int(positive.sum())
-    rank_sum = stats.rankdata(values)[positive].sum()
-    return float((rank_sum - count * (count + 1) / 2) / (count * (len(positive) - count)))
+    positive, values = _checked(truth, scores)
+    high, low = values[positive], values[~positive]
+    return float(_wins(high, low).sum() / (len(high) * len(low)))
 
 
 def roc_curve(truth: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
@@ -78,12 +77,18 @@ def score_interval(
 
 def counts(truth: ArrayLike, scores: ArrayLike) -> Floats:
     """How many negatives (first row) and positives have each distinct score, the lowest first."""
-    positive, values = checked(truth, scores)
+    positive, values = _checked(truth, scores)
     category = np.unique(values, return_inverse=True)[1]
     return np.stack([np.bincount(category, weights=member) for member in (~positive, positive)])
 
 
-def checked(truth: ArrayLike, scores: ArrayLike) -> tuple[Bools, Floats]:
+def _wins(scores: Floats, others: Floats) -> Floats:
+    """How many of `others` lie below each score, a tie counting a half."""
+    ranked = np.sort(others)
+    return (ranked.searchsorted(scores, "left") + ranked.searchsorted(scores, "right")) / 2
+
+
+def _checked(truth: ArrayLike, scores: ArrayLike) -> tuple[Bools, Floats]:
     positive, values = np.asarray(truth, dtype=bool), np.asarray(scores, dtype=float)
     if positive.all() or not positive.any():
         raise InputError("there is one class only", "An ROC curve needs positives and negatives.")
@@ -130,7 +135,7 @@ class Areas:
 
     @property
     def _quantile(self) -> float:
-        return float(stats.t.ppf((1 + LEVEL) / 2, self.df))
+        return float(special.stdtrit(self.df, (1 + LEVEL) / 2))
 
     def _compare(self, a: int, b: int) -> tuple[str, str, float, float, float, float, float]:
         difference = self.auc[a] - self.auc[b]
@@ -141,7 +146,7 @@ class Areas:
         else:  # Scores that rank alike do not differ. Any other such difference has no test.
             error, z = np.nan, 0.0 if difference == 0 and np.isfinite(variance) else np.nan
         low, high = difference - self._quantile * error, difference + self._quantile * error
-        p = 2 * stats.t.sf(abs(z), self.df)
+        p = 2 * special.stdtr(self.df, -abs(z))
         return self.names[a], self.names[b], difference, low, high, z, p
 
 
@@ -154,14 +159,14 @@ def delong(truth: ArrayLike, scores: pd.DataFrame, *, clusters: ArrayLike | None
     independent: their placements' deviations are summed first (Obuchowski, 1997), and the
     reference is Student's t, with one df less than the clusters that hold the rarer class.
     """
-    positive, values = checked(truth, scores)
+    positive, values = _checked(truth, scores)
     areas = np.array([auc(positive, column) for column in values.T])
     unit = np.arange(len(positive)) if clusters is None else pd.factorize(np.asarray(clusters))[0]
     units = int(unit.max()) + 1
-    overall = stats.rankdata(values, axis=0)
     parts, held = [], []
     for member, sign in ((positive, 1), (~positive, -1)):
-        below = (overall[member] - stats.rankdata(values[member], axis=0)) / (~member).sum()
+        below = np.column_stack([_wins(each[member], each[~member]) for each in values.T])
+        below /= (~member).sum()
         sums = np.zeros((units, len(areas)))
         np.add.at(sums, unit[member], sign * (below - below.mean(axis=0)) / member.sum())
         parts.append(sums)

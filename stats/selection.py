@@ -104,7 +104,7 @@ def _check_classes(cohort: Cohort) -> None:
         raise InputError("there is one class only", "Two classes are needed.")
     if min(positives, negatives) < MIN_CLASS_PATIENTS:
         raise InputError(
-            f"the positive class has {positives:,} patients, and the negative one {negatives:,}",
+            f"there are too few patients: {positives:,} positive and {negatives:,} negative",
             f"At least {MIN_CLASS_PATIENTS} of each are needed, to hold some out.",
         )
 

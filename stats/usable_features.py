@@ -12,13 +12,14 @@ SAME_WITHIN = 1e-9  # the distance between two columns of length 1
 def set_aside(features: pd.DataFrame, truth: Bools) -> pd.DataFrame:
     """One row for each such column: feature, reason, and the earlier column that it is same_as.
 
-    A discriminant cannot tell a column from a shifted or rescaled copy, so that is a duplicate.
+    A discriminant cannot tell a column from a shifted or rescaled copy of it.
 
     >>> table = pd.DataFrame({"mm": [1, 2, 4], "cm": [0.1, 0.2, 0.4], "site": 7})
     >>> set_aside(table, np.array([True, False, True])).to_numpy().tolist()
-    [['cm', 'duplicate', 'mm'], ['site', 'constant', '']]
+    [['cm', 'rescaled copy', 'mm'], ['site', 'constant', '']]
     """
-    columns = standardised(features.to_numpy(float))
+    values = features.to_numpy(float)
+    columns = standardised(values)
     label = standardised(truth[:, None].astype(float))
     originals = _first_copies(np.hstack([label, columns]))[1:] - 1
     rows = []
@@ -28,7 +29,10 @@ def set_aside(features: pd.DataFrame, truth: Bools) -> pd.DataFrame:
         elif original < 0:
             rows.append((name, "copy of the label", ""))
         elif original != at:
-            rows.append((name, "duplicate", features.columns[original]))
+            equal = np.array_equal(values[:, at], values[:, original])
+            rows.append(
+                (name, "duplicate" if equal else "rescaled copy", features.columns[original])
+            )
     return pd.DataFrame(rows, columns=["feature", "reason", "same_as"])
 
 

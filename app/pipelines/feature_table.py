@@ -69,6 +69,8 @@ def read_truth(table: Table, label: str, positive: str | None) -> tuple["pd.Seri
     """Whether each row is of the positive class, and a note that says which class that is."""
     column = table.column(label)
     cells = table.text(column)
+    if cells.empty:
+        raise InputError("the table has no rows", "Add them below its header.", file=table.path)
     if (cells == "").any():
         row = int(cells.index[cells == ""][0])
         remedy = "Fill it in, or remove the row."

@@ -10,6 +10,7 @@ MOST_NAMED = 10
 _REASONS = {
     "constant": "constant",
     "duplicate": "duplicates of an earlier column",
+    "rescaled copy": "rescaled copies of an earlier column",
     "copy of the label": "copies of the label",
 }
 
