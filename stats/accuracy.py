@@ -31,6 +31,7 @@ TABLES = {
 }
 ORH = "Obuchowski-Rockette-Hillis"
 FEW_CASES = 10
+TOO_FEW = "rests on a single normal case or a single cancer"
 
 
 def analyse_accuracy(
@@ -84,7 +85,7 @@ def _untested(figures: Figures) -> dict[str, list[Row]]:
     readers = _plain_figures(figures)
     values = pd.Series(figures.values).groupby(figures.cells["condition"], sort=False)
     means = [{"condition": c, "value": own.mean(), "readers": len(own)} for c, own in values]
-    test = _sizes(figures) | {"method": "not tested: a class has fewer than two cases"}
+    test = _sizes(figures) | {"method": f"not tested: it {TOO_FEW}"}
     return {"mrmc": [test], "mrmc_conditions": means, "mrmc_readers": readers}
 
 
@@ -154,14 +155,14 @@ def _figure(found: Estimate, figures: Figures, cells: Ints, merit: Merit) -> Row
 
 def _limits(figures: Figures, name: str) -> list[str]:
     if not figures.testable.any():
-        return [f"A class has fewer than two cases, so the {name} has no interval and no test."]
+        return [f"The {name} {TOO_FEW}, so it has no interval and no test."]
     notes = []
     if not figures.testable.all():
         cells = figures.cells[~figures.testable]
         who = ", ".join(f"{r} in {c}" if c else str(r) for c, r in cells.to_numpy()[:10])
         notes.append(
-            f"The mean {name} and its test leave out the readers who had fewer than two cases of "
-            f"a class: {who}{', ...' if len(cells) > 10 else ''}."
+            f"The mean {name} and its test leave out the readers who had fewer than two of the "
+            f"normal cases or cancers that it needs: {who}{', ...' if len(cells) > 10 else ''}."
         )
     sides = figures.normal_shares, figures.diseased_shares
     sizes = np.count_nonzero(sides, axis=2)[:, figures.testable]

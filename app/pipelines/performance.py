@@ -1,6 +1,6 @@
 """Readers' search and accuracy: from a study's result tables, or from ratings alone."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -10,6 +10,7 @@ from mammogaze.core.results import Results
 from mammogaze.pipelines.jafroc import jafroc_files, unwritable
 from mammogaze.pipelines.responses import cancers, study_responses
 from mammogaze.pipelines.search_tables import (
+    LESION_MEASURES,
     measure_tables,
     miss_counts,
     survival_tables,
@@ -17,7 +18,7 @@ from mammogaze.pipelines.search_tables import (
 )
 from mammogaze.report.wording import count
 from mammogaze.stats.accuracy import analyse_accuracy
-from mammogaze.stats.comparisons import Factor, compare_accuracy, names_of
+from mammogaze.stats.comparisons import OVERALL, Factor, compare_accuracy
 from mammogaze.stats.levels import MOST_LEVELS, is_trend, known
 from mammogaze.stats.merit import SHARES, Merit, Responses
 from mammogaze.stats.operating_curves import Curve, reader_curves
@@ -134,7 +135,7 @@ def _available_merits(responses: Responses) -> tuple[list[Merit], list[str]]:
     return merits, notes
 
 
-def _design_notes(readings: pd.DataFrame, merits: Sequence[Merit]) -> Iterable[str]:
+def _design_notes(readings: pd.DataFrame, merits: Sequence[Merit]) -> Iterator[str]:
     key = ["reader", "condition", "case"]
     read, crossed = len(readings.drop_duplicates(key)), int(readings[key].nunique().prod())
     if read < crossed:
@@ -159,11 +160,15 @@ def _usable_factors(
     notes = []
     for name in dict.fromkeys(factors):
         table = next((table for table in tables if name in table), pd.DataFrame(columns=[name]))
-        values = table[name][known(table, names_of(name))]
+        values = table[name][known(table, [name])]
         if (levels := values.nunique()) > MOST_LEVELS and not is_trend(values):
             notes.append(
                 f"The column {name!r} is not compared: it has {levels:,} different texts, and the "
                 f"limit is {MOST_LEVELS}."
+            )
+        elif name in (OVERALL, *LESION_MEASURES, *SHARES):
+            notes.append(
+                f"The column {name!r} is not compared, as a result has that name. Rename it."
             )
         elif levels > 1:
             usable.append(name)

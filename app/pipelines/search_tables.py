@@ -23,8 +23,8 @@ from mammogaze.stats.levels import in_order, known, level_names
 from mammogaze.stats.survival import kaplan_meier, survival_quartiles
 
 MISS_KINDS = ("search", "recognition", "decision")
-# Lesions that were found are also set against those that were missed.
-DETECTION = "detection"
+# A factor of our own. No carried column has spaces in its name.
+DETECTION = "found or missed"
 
 
 LESION_MEASURES: dict[str, Scale] = {

@@ -121,7 +121,7 @@ def test_columns_of_names_are_not_compared_and_odd_levels_stay_text():
             {"fatty": "measure", "dense": "_p", "glandular": ""}
         )
     results = analysed(tables, ["accession", "../kind", "absent"])
-    assert set(results.tables["search_comparisons"]["factor"]) <= {"../kind", "detection"}
+    assert set(results.tables["search_comparisons"]["factor"]) <= {"../kind", "found or missed"}
     assert "'accession' is not compared" in results.notes[0]
     assert "leave out 12 rows" in results.notes[1]
     plots = [it for each in sections_of(results) for it in each.blocks if isinstance(it, Plot)]

@@ -129,7 +129,7 @@ def _first_hit_finding(results: Results) -> Iterator[str]:
         if (row.measure, row.factor) == ("first_hit_ms", OVERALL):
             half = f" The median time to first hit was {SHOWN[row.measure].quantity(row.median)}."
             known = not np.isnan(row.median)
-            yield f"Gaze hit a cancer in {row.events:,} of {count(row.n, 'chance')}.{half * known}"
+            yield f"Gaze reached the cancer {row.events:,} of {count(row.n, 'time')}.{half * known}"
 
 
 def _methods(results: Results) -> str:
