@@ -35,7 +35,10 @@ def carry_columns(results: Results, study: Study) -> Results:
             if name in tables and set(carried.on) <= set(tables[name]):
                 tables[name] = _joined(tables[name], further)
         listed = [old if old == new else f"{old} (as {new})" for old, new in renamed.items()]
-        results.notes.append(f"Columns carried from the {carried.source}: {', '.join(listed)}.")
+        how = ", which differ between views and so are not compared" * ("view" in carried.on)
+        results.notes.append(
+            f"Columns carried from the {carried.source}{how}: {', '.join(listed)}."
+        )
     for name in {"marks", "fixations", "clusters"} & set(tables):
         tables[name] = tables[name].drop(columns="row", errors="ignore")
     return results

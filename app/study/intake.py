@@ -1,6 +1,7 @@
 """What the reading of a study's files gathers on its way: problems, notes and inputs."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,6 +51,9 @@ class Intake:
             table = load_table(self.file(written, self.study_file), schema, self.problems)
             if table:
                 self._refuse_typos(table, schema)
+                for name in (it for it in table.extra if table.extra[it].dtype.kind == "O"):
+                    levels = Names(name, table.extra[name], table.path.name, self)
+                    table.extra[name] = table.extra[name].map(levels.find)
             return table
         return None
 
@@ -85,7 +89,7 @@ class Names:
     def __init__(self, kind: str, labels: Iterable[str], source: str, intake: Intake) -> None:
         self.kind, self.source, self._intake = kind, source, intake
         self._by_fold: dict[str, str] = {}
-        for label in labels:
+        for label, _ in Counter(labels).most_common():
             self._by_fold.setdefault(label.casefold(), label)
 
     def __len__(self) -> int:
@@ -112,7 +116,7 @@ class Names:
 
 
 def unified(labels: pd.Series, kind: str, table: Loaded, intake: Intake) -> pd.Series:
-    """A defining column, with each identifier in the letter case that it first has."""
+    """A defining column, with each identifier in the letter case that it most often has."""
     names = Names(kind, labels, table.path.name, intake)
     distinct = pd.Series(labels.map(names.find).unique(), dtype=object)
     alike = distinct[distinct.map(spelling_key).duplicated(keep=False)]

@@ -174,7 +174,7 @@ def test_further_columns_are_carried_and_never_replace_a_result(tmp_path):
         keys='readers = "readers.csv"\n',
         readers="reader,group,years\nA,expert,20\nB,resident,2\n",
         images="case,view,file,pixel_mm,density,truth\n007,R,films/1.png,0.5,dense,x\n"
-        "007,L,films/2.png,0.5,,x\n08,R,films/3.png,0.5,fatty,y\n08,L,films/4.png,0.5,fatty,y\n",
+        "007,L,films/2.png,0.5,,x\n08,R,films/3.png,0.5,fatty,y\n08,L,films/4.png,0.5,Fatty ,y\n",
         lesions="case,view,lesion,x,y,radius,margin\n007,R,mass,100,120,15,spiculated\n",
         marks="reader,case,view,x,y,comment\nB,08,L,250,300,faint\nA,007,R,104,118,clear\n",
     )
