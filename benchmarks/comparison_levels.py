@@ -7,10 +7,20 @@ import sys
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 from statsmodels.api import OLS, add_constant
 
 from mammogaze.core.seeds import stream
-from mammogaze.simulators.null_readers import Check, Design, check_study, simulate_measures
+from mammogaze.simulators.null_readers import (
+    SEPARATION,
+    Check,
+    Design,
+    check_study,
+    simulate_measures,
+    simulate_ratings,
+)
+from mammogaze.stats.merit import Responses, figures_of_merit
+from mammogaze.stats.mrmc import covariances, mean_figure
 
 DESIGNS = {
     "conditions": (Design(cases=40), "level"),
@@ -30,7 +40,17 @@ def one_study(name, number):
     checks = check_study(design, stream(1, name, number), by=by)
     if by == "level":
         checks += peers(simulate_measures(design, stream(1, name, number)))
+        checks.append(symmetric_interval(simulate_ratings(design, stream(1, name, number))))
     return checks
+
+
+def symmetric_interval(ratings):
+    """Hillis's own interval of a condition's mean AUC."""
+    figures = figures_of_merit(Responses(ratings[ratings["level"] == "b"].reset_index()), "auc")
+    figures = figures.take(figures.testable)
+    limits = mean_figure(figures.values, covariances(figures, "jackknife")).student()
+    covered = limits["low"] <= ndtr(SEPARATION / 2**0.5) <= limits["high"]
+    return Check("peer: symmetric interval of an auc", np.nan, float(covered))
 
 
 def peers(table):

@@ -108,7 +108,7 @@ def _tests(figures: Figures, covariance: Floats, method: Covariance) -> dict[str
     readers = "readers nested in conditions, " if anova.nested else ""
     name = f"{ORH}, {readers}{main['analysis']}, {method} covariances"
     if np.isnan(main["p"]):
-        name = "not tested: the differences do not vary over readers or cases"
+        main["df2"], name = np.nan, "not tested: the differences do not vary over readers or cases"
     return {
         "mrmc": [main | _sizes(figures) | {"method": name}],
         "mrmc_differences": _adjusted(

@@ -55,7 +55,7 @@ def compare(
        effect      t   df      p
     0     3.0  2.777  3.0  0.069
     """
-    sample, labels = _sample(table, measure, names_of(by), scale, limit_ms)
+    sample, labels = sample_of(table, measure, names_of(by), scale, limit_ms)
     rows = contrasts(sample, names_of(by)) if len(sample.values) else []
     return pd.DataFrame([labels | row for row in rows], columns=COMPARISON_COLUMNS)
 
@@ -69,7 +69,7 @@ def summarise(
     limit_ms: float | None = None,
 ) -> pd.DataFrame:
     """Each level's mean as `compare` takes it, with its 95% interval and the quartiles."""
-    sample, labels = _sample(table, measure, names_of(by), scale, limit_ms)
+    sample, labels = sample_of(table, measure, names_of(by), scale, limit_ms)
     rows = [
         labels | row | _quartiles(sample.rows, own, measure, scale)
         for row, own in _level_means(sample, names_of(by))
@@ -81,7 +81,7 @@ def reader_means(
     table: pd.DataFrame, measure: str, *, by: Factor, scale: Scale, limit_ms: float | None = None
 ) -> pd.DataFrame:
     """Each reader's own mean in each level, as `compare` takes it."""
-    sample, labels = _sample(table, measure, names_of(by), scale, limit_ms)
+    sample, labels = sample_of(table, measure, names_of(by), scale, limit_ms)
     rows = pd.DataFrame(
         {"level": level_names(sample.rows, names_of(by)), "reader": sample.rows["reader"]}
     )
@@ -138,9 +138,10 @@ def _labels(measure: str, names: Sequence[str]) -> Row:
     return {"measure": measure, "factor": factor_name(tuple(names))}
 
 
-def _sample(
+def sample_of(
     table: pd.DataFrame, measure: str, names: list[str], scale: Scale, limit_ms: float | None
 ) -> tuple[Sample, Row]:
+    """The rows that have the measure and the factors, on their scale, and the columns' labels."""
     needed = ["duration_ms" if scale == "censored" else measure, *names]
     for name in ("reader", "patient" if "patient" in table else "case", measure, *needed):
         if name not in table:

@@ -71,7 +71,7 @@ def measure_tables(
 ) -> dict[str, list[pd.DataFrame]]:
     """The parts of `search_summary`, `search_by_reader` and `search_comparisons`."""
     summaries, by_reader, comparisons = [], [], []
-    for name, scale, rows in _measured(readings, lesions):
+    for name, scale, rows in measured(readings, lesions):
         for by in [(), *factors, *([DETECTION] if name in _GAZE_ON_LESION else [])]:
             if not _applies(by, rows):
                 continue
@@ -109,7 +109,7 @@ def survival_tables(
     return {"survival_curves": curves, "survival_summary": summaries}
 
 
-def _measured(
+def measured(
     readings: pd.DataFrame, lesions: pd.DataFrame
 ) -> Iterator[tuple[str, Scale, pd.DataFrame]]:
     """Each measure that the study has, with the rows that it is taken from."""

@@ -36,8 +36,8 @@ class Shown:
         return f"{self.number(value)}{' ' * self.unit.isalpha()}{self.unit}"
 
     def with_interval(self, value: float, low: float, high: float) -> str:
-        interval = "" if np.isnan(low) else f" ({self.number(low)} to {self.number(high)})"
-        return self.number(value) + interval
+        interval = unbroken(f"{self.number(low)} to {self.number(high)}")
+        return self.number(value) if np.isnan(low) else f"{self.number(value)} ({interval})"
 
 
 SHOWN = {
@@ -72,6 +72,10 @@ def number(value: float, decimals: int) -> str:
     ('−0.25', '0.0', '–')
     """
     return f"{value:z,.{decimals}f}".replace("-", "−") if np.isfinite(value) else "–"
+
+
+def unbroken(text: str) -> str:
+    return text.replace(" ", "\xa0")
 
 
 def by_factor(factor: str) -> str:
@@ -168,7 +172,7 @@ def _effect_numbers(row: Any) -> tuple[str, str]:
 
 def _effect_cell(row: Any) -> str:
     effect, interval = _effect_numbers(row)
-    return f"{effect} ({interval})" if interval else effect
+    return f"{effect} ({unbroken(interval)})" if interval else effect
 
 
 def _effect_clause(row: Any) -> str:

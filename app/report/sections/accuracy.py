@@ -88,7 +88,8 @@ def _conditions(results: Results) -> Iterator[Plot | Listing]:
     yield Listing("The readers' mean accuracy, with 95% intervals.", listed)
     if len(differences := results.tables["mrmc_differences"]):
         tests = results.tables["mrmc"]
-        caption = f"The test of the conditions ({'; '.join(tests['method'].unique())})."
+        methods = "; ".join(tests["method"][tests["p"].notna()].unique()) or "none was possible"
+        caption = f"The test of the conditions: {methods}.{caveats(tests)}"
         names = tests["fom"].map(lambda fom: SHOWN[fom].heading)
         yield Listing(
             caption, tests[["F", "df1", "df2", "p"]].set_axis(names.rename("measure")).reset_index()
