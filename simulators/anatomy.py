@@ -27,7 +27,7 @@ SKIN = {
 }
 NIPPLE_POINT = 4
 MLO_TILT_RAD = 0.35
-SKIN_VERTICES = 500
+SKIN_VERTICES = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +51,11 @@ class Anatomy:
         return float(abs(self.nipple[0] - self.chest_x))
 
     def under_skin_mm(self, places: Floats) -> Floats:
-        """Distance from the skin line: positive inside the breast."""
-        distance, nearest = KDTree(self.skin).query(places)
-        along, offset = np.gradient(self.skin, axis=0)[nearest], places - self.skin[nearest]
-        turn = along[..., 0] * offset[..., 1] - along[..., 1] * offset[..., 0]
-        return np.asarray(np.copysign(distance, turn if self.side == "L" else -turn))
+        """Distance from the skin line, along its nearest normal: positive inside the breast."""
+        _, nearest = KDTree(self.skin).query(places)
+        x, y = np.gradient(self.skin, axis=0).T
+        inward = np.column_stack([-y, x] if self.side == "L" else [y, -x]) / np.hypot(x, y)[:, None]
+        return np.asarray(np.einsum("...i,...i", places - self.skin[nearest], inward[nearest]))
 
     def into_muscle_mm(self, places: Floats) -> Floats:
         """Distance from the pectoral's slightly convex edge: positive inside the muscle."""

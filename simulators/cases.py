@@ -12,7 +12,7 @@ from mammogaze.simulators.anatomy import Anatomy, Projection, Side, draw_anatomy
 from mammogaze.simulators.designs import Design
 from mammogaze.simulators.film import Film
 from mammogaze.simulators.masses import MARGINS, Margin, Mass, insert_mass
-from mammogaze.simulators.tissue import Density, draw_tissue, expose, normal_breast
+from mammogaze.simulators.tissue import Density, draw_woman, normal_breast
 
 DENSITIES: tuple[Density, ...] = get_args(Density)
 PROJECTIONS: tuple[Projection, ...] = get_args(Projection)
@@ -53,7 +53,7 @@ def draw_mass(design: Design, margin: Margin, contrast: float, rng: np.random.Ge
     lobulation, spiculation = MARGINS[margin if design.margin == "mixed" else design.margin]
     return Mass(
         diameter_mm=design.mass_mm or min(diameter_mm, 30.0),
-        contrast=design.contrast or min(contrast, 70.0),
+        contrast=design.contrast or min(contrast, 75.0),
         lobulation=lobulation,
         spiculation=spiculation,
     )
@@ -66,22 +66,21 @@ def mammograms(
     rng: np.random.Generator,
 ) -> list[View]:
     """The CC and MLO view of each breast, with its named masses. CC views come first."""
-    tissue = draw_tissue(density, rng)
+    tissue, grain = draw_woman(density, rng)
     depth_mm = min(film.size_mm[0], 155) * rng.uniform(0.78, 0.92)
     views = []
     for side, masses in breasts.items():
         anatomies = [draw_anatomy(side, each, depth_mm, film, rng) for each in PROJECTIONS]
         centres = _place(list(masses.values()), anatomies, film, rng)
         for anatomy in anatomies:
-            grey = normal_breast(anatomy, tissue, film, rng)
+            grey = normal_breast(anatomy, tissue, grain, film, rng)
             outlines = {
                 name: insert_mass(grey, film, mass, centre_mm, rng)
                 for (name, mass), centre_mm in zip(
                     masses.items(), project(anatomy, centres), strict=True
                 )
             }
-            pixels = to_8_bits(expose(grey, tissue, film, rng))
-            views.append(View(side + anatomy.projection, pixels, film, outlines, anatomy))
+            views.append(View(side + anatomy.projection, to_8_bits(grey), film, outlines, anatomy))
     return sorted(views, key=lambda view: view.name.endswith("MLO"))
 
 

@@ -9,6 +9,7 @@ from mammogaze.simulators.film import Film
 from mammogaze.texture.bands import BandSettings, band_names
 
 EYELINK_RATES_HZ = (250, 500, 1000)
+MOST_READINGS = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +24,7 @@ class Design(Settings):
         None, "Every mass's diameter; else it varies.", least=4, most=40
     )
     contrast: float | None = setting(
-        None, "The grey levels that every mass adds; else it varies.", above=0, most=80
+        None, "The grey levels that every mass adds; else it varies.", above=0, most=90
     )
     margin: Literal["mixed", "circumscribed", "lobulated", "spiculated"] = setting(
         "mixed", "Every mass's margin."
@@ -84,6 +85,11 @@ class ReadingDesign(Design):
         super().__post_init__()
         if self.views not in (2, 4):
             raise InputError(f"views is {self.views}", "It must be 2 (one breast) or 4 (both).")
+        if (readings := self.readers * self.cases * self.conditions) > MOST_READINGS:
+            raise InputError(
+                f"this design has {readings:,} readings, and the limit is {MOST_READINGS:,}",
+                "Use fewer readers or cases.",
+            )
         if self.band not in (bands := band_names(BandSettings())):
             raise InputError(f"there is no band {self.band!r}", suggest(self.band, bands))
         if self.log_format == "asc" and self.sampling_hz not in EYELINK_RATES_HZ:

@@ -9,15 +9,29 @@ from mammogaze.core.arrays import Array, Floats
 from mammogaze.simulators.film import Film
 
 LUMP_ANGLES = 6
-LUMP_AXES_MM = (1.6, 0.45)
+LUMP_AXES_MM = (5.5, 1.9)
 LUMP_ALPHA, LUMP_BETA = 2.1, 0.9
-LUMPS_PER_CLUSTER = 12
-CLUSTER_SD_MM = 2.6
+LUMPS_PER_CLUSTER = 6
+CLUSTER_SD_MM = 3.5
 
 
-def power_law(film: Film, beta: float, rng: np.random.Generator, *, knee_mm: float) -> Floats:
-    """Gaussian noise of SD 1 whose power falls as 1 / f^beta for waves shorter than `knee_mm`."""
-    gain = (frequencies(film) ** 2 + np.float32(knee_mm**-2)) ** np.float32(-beta / 4)
+def power_law(
+    film: Film,
+    beta: float,
+    rng: np.random.Generator,
+    *,
+    knee_mm: float,
+    stretch: Floats | None = None,
+) -> Floats:
+    """Gaussian noise of SD 1 whose power falls as 1 / f^beta for waves shorter than `knee_mm`.
+
+    `stretch` is a vector (x, y): the noise is drawn out along it, by its length.
+    """
+    squared = frequencies(film) ** 2 + knee_mm**-2
+    if stretch is not None:
+        (across, down), (x, y) = _axis_frequencies(film), stretch.tolist()
+        squared += (1 - 1 / (x**2 + y**2)) * (x * across + y * down) ** 2
+    gain = squared ** (-beta / 4)
     gain[0, 0] = 0
     phases = rng.standard_normal((*gain.shape, 2), dtype=np.float32).view(np.complex64)[..., 0]
     field: Floats = fft.irfft2(gain * phases, film.shape)
@@ -85,8 +99,12 @@ def blur(values: Floats, film: Film, sd_mm: float) -> Floats:
 @lru_cache(maxsize=8)
 def frequencies(film: Film) -> Floats:
     """Cycles per mm at each place of a real FFT."""
-    down, across = fft.fftfreq(film.rows, film.pixel_mm), fft.rfftfreq(film.columns, film.pixel_mm)
-    return np.asarray(np.hypot(down[:, None], across), np.float32)
+    return np.hypot(*_axis_frequencies(film))
+
+
+def _axis_frequencies(film: Film) -> tuple[Floats, Floats]:
+    across, down = fft.rfftfreq(film.columns, film.pixel_mm), fft.fftfreq(film.rows, film.pixel_mm)
+    return across.astype(np.float32), down.astype(np.float32)[:, None]
 
 
 @lru_cache(maxsize=2)

@@ -9,6 +9,7 @@ from PIL import Image
 from mammogaze.core.arrays import Floats, Pair
 
 FILM_HEIGHT_MM = 204.8  # 1024 pixels of 0.2 mm, as in mini-MIAS
+DETAIL_MM = 0.2  # tissue is drawn no finer
 WHITE = 255.0
 
 
@@ -63,6 +64,11 @@ class Film:
 def to_grey(attenuation: Floats) -> Floats:
     """The display curve, 255 (1 − exp(−a)). Like film, it flattens towards white."""
     return np.asarray(WHITE * (1 - np.exp(-attenuation)))
+
+
+def to_attenuation(grey: Floats) -> Floats:
+    """The display curve's inverse, kept finite at white."""
+    return np.asarray(-np.log1p(-np.minimum(grey, WHITE - 1) / WHITE))
 
 
 def thicken(grey: Floats, attenuation: Floats) -> Floats:

@@ -10,6 +10,7 @@ from mammogaze.core.geometry import Screen
 from mammogaze.simulators.tracker import Track
 
 ASL_SCENE = (260, 240)  # tracker units across the screen
+IN_ASL_UNITS = ("eyd", "fix")
 ASL_HELD_RECORDS = 12
 ASL_FOUND = 0x30  # pupil and corneal reflection
 ASL_CLOCK_S = 9 * 3600

@@ -23,18 +23,17 @@ from mammogaze.simulators.film import Film
 from mammogaze.simulators.masses import Margin, Mass, insert_mass
 from mammogaze.simulators.parts import Part, Row
 
-MASS_CONTRAST = 36.0
+MASS_CONTRAST = 48.0
 BRIGHTEST_SHARE = 0.25  # of a user's breast, where no mass goes: muscle, and gland near white
 
 
 @dataclass(frozen=True, eq=False)
 class Background:
-    """A user's normal image as displayed, its breast, and a name for its woman."""
+    """A user's normal image as displayed, and its breast."""
 
     grey: Floats
     tissue: Bools
     pixel_mm: float
-    patient: str
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class MassStudy:
         part, case, rng = Part(), f"M{number + 1:03}", stream(self.seed, "mass", number)
         malignant = stream(self.seed, "pathology").permutation(self.design.cases)[number] % 2 == 1
         mass = self._mass(malignant, rng)
-        columns: Row = {"patient": background.patient if background else case}
+        columns: Row = {"patient": case}
         if background:
             views = [_on_background(mass, background, rng)]
         else:
@@ -70,7 +69,7 @@ class MassStudy:
             return draw_mass(self.design, "spiculated" if malignant else smooth, MASS_CONTRAST, rng)
         latent = rng.normal((malignant - 0.5) * self.design.effect)
         return replace(
-            draw_mass(self.design, smooth, MASS_CONTRAST, rng), spiculation=expit(latent)
+            draw_mass(self.design, smooth, MASS_CONTRAST, rng), spiculation=float(expit(latent))
         )
 
 

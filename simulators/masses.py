@@ -21,7 +21,8 @@ MARGINS: dict[Margin, tuple[float, float]] = {
 }
 REFERENCE_GREY = 160.0
 OUTLINE_VERTICES = 120
-SPICULES = 46
+SPICULES = 60
+SPICULE_HEIGHT = 0.5  # the most that a bundle adds, as a share of the core
 SPICULE_REACH_MM = 16.0
 
 
@@ -95,12 +96,13 @@ def _core(
 def _spicules(mass: Mass, centre: Floats, window: Film, rng: np.random.Generator) -> Floats:
     """Strands that leave the core in bundles, bend a little and taper."""
     bundles = rng.uniform(0, 2 * np.pi, SPICULES // 2)
-    angles = rng.choice(bundles, SPICULES) + rng.normal(0, 0.12, SPICULES)
+    angles = rng.choice(bundles, SPICULES) + rng.normal(0, 0.18, SPICULES)
     along = np.linspace(0, 1, 400)
-    headings = (angles + rng.normal(0, 0.16, SPICULES))[:, None]
-    headings = headings + np.cumsum(rng.normal(0, 0.012, (SPICULES, len(along))), axis=1)
+    headings = (angles + rng.normal(0, 0.24, SPICULES))[:, None]
+    headings = headings + np.cumsum(rng.normal(0, 0.018, (SPICULES, len(along))), axis=1)
     starts = centre + 0.35 * mass.diameter_mm * _unit(angles)
     lengths_mm = 0.15 * mass.diameter_mm + SPICULE_REACH_MM * rng.uniform(0.25, 0.95, SPICULES)
-    weights = 0.3 * mass.spiculation * np.outer(rng.lognormal(0, 0.4, SPICULES), 1 - along)
+    weights = 0.16 * mass.spiculation * np.outer(rng.lognormal(0, 0.4, SPICULES), 1 - along)
     lines = strands(window, starts, headings, lengths_mm, weights)
-    return np.asarray(ndimage.gaussian_filter(lines, 0.27 / window.pixel_mm))
+    lines = ndimage.gaussian_filter(lines, 0.28 / window.pixel_mm)
+    return np.asarray(SPICULE_HEIGHT * np.tanh(lines / SPICULE_HEIGHT))

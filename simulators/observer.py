@@ -6,22 +6,25 @@ of a filter are the only candidates.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage, special
 from skimage.feature import peak_local_max
 
 from mammogaze.core.arrays import Bools, Floats
 from mammogaze.simulators.anatomy import Anatomy
 from mammogaze.simulators.cases import View
-from mammogaze.simulators.film import Film
+from mammogaze.simulators.film import Film, to_attenuation
 from mammogaze.simulators.workstation import Workstation
 
-GRID_MM = 1.0
-SCALES_MM = (3.5, 5.5)
+GRID_MM, ANATOMY_GRID_MM = 0.8, 2.4
+RADII_MM = (4.5, 5.7, 7.2, 9.0, 11.4)
+WHITENING_POWER = 1.2
+BLUR_MM, MASKING_MM = 0.5, 4.0
 CANDIDATES_PER_VIEW = 10
-CANDIDATE_SPACING_MM = 14
-GREY_PER_SUSPICION = 2.0
+CANDIDATE_SPACING_MM = 12
+UNSUSPICIOUS, RESPONSE_PER_SUSPICION = 6.0, 2.6
 SCAN_STEP_MM = 8
 SAME_DEPTH_MM = 8.0
 
@@ -43,18 +46,18 @@ class Scene:
 
 def observe(views: Sequence[View], anatomies: Sequence[Anatomy], station: Workstation) -> Scene:
     """The scene of a case whose views stand in this order."""
-    grid = station.film.no_finer_than(GRID_MM)
+    grid, coarse = (station.film.no_finer_than(mm) for mm in (GRID_MM, ANATOMY_GRID_MM))
     places_mm, step = grid.places_mm(), round(SCAN_STEP_MM / grid.pixel_mm)
     candidates, strengths, depths, tissue = [], [], [], []
     for at, (view, anatomy) in enumerate(zip(views, anatomies, strict=True)):
-        inside = anatomy.under_skin_mm(places_mm) > 8
-        response = blobness(_shrunken(view, grid), grid)
-        response *= inside & (anatomy.into_muscle_mm(places_mm) < -3)
+        inside = grid.resample(anatomy.under_skin_mm(coarse.places_mm()), coarse) > 10
+        searched = inside & (anatomy.into_muscle_mm(places_mm) < -4)
+        response = mass_response(grid.resample(view.pixels, view.film), searched, grid)
         spacing = round(CANDIDATE_SPACING_MM / grid.pixel_mm)
-        peaks = peak_local_max(response, spacing, exclude_border=4, num_peaks=CANDIDATES_PER_VIEW)
+        peaks = peak_local_max(response, spacing, exclude_border=6, num_peaks=CANDIDATES_PER_VIEW)
         found_mm = places_mm[*peaks.T]
         candidates.append(station.to_deg(at, view.film.to_px(found_mm)))
-        strengths.append(response[*peaks.T] / GREY_PER_SUSPICION)
+        strengths.append((response[*peaks.T] - UNSUSPICIOUS) / RESPONSE_PER_SUSPICION)
         depths.append(anatomy.behind_nipple_mm(found_mm))
         spots = np.s_[step:-step:step, step:-step:step]
         tissue.append(station.to_deg(at, view.film.to_px(places_mm[spots][inside[spots]])))
@@ -71,21 +74,26 @@ def observe(views: Sequence[View], anatomies: Sequence[Anatomy], station: Workst
     )
 
 
-def blobness(grey: Floats, film: Film) -> Floats:
-    """How far a place stands out in its weakest direction, in grey levels, at its best scale.
+def mass_response(pixels: Floats, tissue: Bools, film: Film) -> Floats:
+    """A prewhitening matched filter for round masses, at its best radius, in the tissue.
 
-    This is −σ² times the larger eigenvalue of the Hessian at scale σ. Second derivatives roughly
-    whiten tissue's power law, and the weakest direction gives edges and ridges nothing.
+    The whitened image is divided by the geometric mean of its local and its typical RMS, so that
+    busy tissue hides a mass, and raises fewer false alarms.
     """
-    responses = []
-    for scale_px in np.divide(SCALES_MM, film.pixel_mm):
-        yy, xy, xx = (
-            ndimage.gaussian_filter(grey, scale_px, order) for order in [(2, 0), (1, 1), (0, 2)]
-        )
-        responses.append(-(scale_px**2) * ((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)))
-    return np.asarray(np.max(responses, axis=0))
+    whitening, templates = _filters(film)
+    white = fft.idctn(fft.dctn(to_attenuation(pixels)) * whitening)
+    local_rms = np.sqrt(ndimage.gaussian_filter(white**2, MASKING_MM / film.pixel_mm)) + 1e-9
+    spectrum = fft.dctn(white / np.sqrt(local_rms * np.median(local_rms[tissue])))
+    return np.asarray(tissue * np.max([fft.idctn(spectrum * each) for each in templates], axis=0))
 
 
-def _shrunken(view: View, grid: Film) -> Floats:
-    grey = grid.resample(view.pixels, view.film)
-    return grey - float(grey.mean())  # a truncated derivative kernel leaks a little of the mean
+@lru_cache(maxsize=2)
+def _filters(film: Film) -> tuple[Floats, list[Floats]]:
+    """Gains of the cosine transform: the whitening, and whitened soft domes of unit norm."""
+    down, across = (np.arange(n) / (2 * n * film.pixel_mm) for n in film.shape)
+    cycles = np.maximum(np.hypot(down[:, None], across), 1e-6)
+    whitening = cycles**WHITENING_POWER * np.exp(-2 * (np.pi * BLUR_MM * cycles) ** 2)
+    phases = [2 * np.pi * radius_mm * cycles for radius_mm in RADII_MM]
+    domes = [whitening * (special.j1(x) + 0.8 * special.spherical_jn(1, x)) / x for x in phases]
+    templates = [(dome / np.sqrt(np.mean(dome**2))).astype(np.float32) for dome in domes]
+    return whitening.astype(np.float32), templates

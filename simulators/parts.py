@@ -20,6 +20,7 @@ class Part:
 
     rows: defaultdict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
     files: dict[str, bytes] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def add(self, table: str, key: Mapping[str, Any], rows: Iterable[Row]) -> None:
         self.rows[table] += [{**key, **row} for row in rows]

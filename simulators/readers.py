@@ -9,21 +9,30 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from mammogaze.core.arrays import Floats
+from mammogaze.core.arrays import Floats, Pair
 from mammogaze.simulators.observer import Scene
 
 FIXATION_MS = 255.0  # the median while searching
 SCRUTINY_MS = 340.0
 FIXATION_LIMITS_MS = (130, 900)
-WORTH_A_LOOK = 2.0
-WORTH_SCRUTINY = 1.7
-CRITERION = 2.55
+WORTH_A_LOOK = 2.05
+WORTH_SCRUTINY = 1.4
+CRITERION = 2.4
+GLANCE_SD = 0.3
 COST_PER_DEG = 0.015
 INHIBITION, INHIBITION_MS = 6.0, 9000.0
 COUNTERPART_WEIGHT = 0.25
-SCAN_DEG = 4.5
+SCAN_DEG = 3.8
 LEAST_SACCADE_DEG = 1.2
 MARK_SD_DEG = 0.12
+ORDINARY = 1.2  # what a candidate is taken for before anything of it is seen
+
+# From expertise 0 to expertise 1.
+FIRST_IMPRESSION = (0.2, 0.7)  # the share of a candidate's strength that the first glance conveys
+IMPRESSION_SD = (1.05, 0.7)
+JUDGEMENT_SD = (0.9, 0.3)
+USEFUL_FIELD_DEG = (1.8, 3.0)
+SEARCH_MS_PER_VIEW = (3000.0, 1700.0)
 
 
 @dataclass(frozen=True)
@@ -37,21 +46,8 @@ class Reader:
     criterion: float = CRITERION
     pace: float = 1.0
 
-    @property
-    def impression_sd(self) -> float:
-        return 1.5 - 1.0 * self.expertise
-
-    @property
-    def judgement_sd(self) -> float:
-        return 0.85 - 0.6 * self.expertise
-
-    @property
-    def useful_field_deg(self) -> float:
-        return 2.0 + 1.5 * self.expertise
-
-    @property
-    def search_ms_per_view(self) -> float:
-        return 6000 - 3000 * self.expertise
+    def trait(self, span: Pair) -> float:
+        return span[0] + self.expertise * (span[1] - span[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +66,10 @@ class Reading:
     marks: list[Mark]
     rating: int
 
+    @property
+    def marks_deg(self) -> Floats:
+        return np.reshape([mark.place_deg for mark in self.marks], (-1, 2))
+
 
 def draw_reader(mean_expertise: float, rng: np.random.Generator) -> Reader:
     return Reader(
@@ -82,7 +82,7 @@ def draw_reader(mean_expertise: float, rng: np.random.Generator) -> Reader:
 def read(scene: Scene, reader: Reader, rng: np.random.Generator) -> Reading:
     """One reading, from the first glance until the reader's time for searching is used up."""
     search = _Search(scene, reader, rng)
-    allowed_ms = reader.search_ms_per_view * scene.station.views * rng.lognormal(0, 0.3)
+    allowed_ms = reader.trait(SEARCH_MS_PER_VIEW) * scene.station.views * rng.lognormal(0, 0.3)
     search.fixate(scene.station.extent_deg / 2 + rng.normal(0, 1.5, 2), FIXATION_MS)
     while search.clock_ms - search.scrutiny_ms < allowed_ms:
         target = search.next_target()
@@ -105,8 +105,9 @@ class _Search:
     def __init__(self, scene: Scene, reader: Reader, rng: np.random.Generator) -> None:
         self.scene, self.reader, self.rng = scene, reader, rng
         count = len(scene.strengths)
-        self.up_close = scene.strengths + rng.normal(0, reader.judgement_sd, count)
-        self.belief = scene.strengths + rng.normal(0, reader.impression_sd, count)
+        self.up_close = scene.strengths + rng.normal(0, reader.trait(JUDGEMENT_SD), count)
+        impression = reader.trait(FIRST_IMPRESSION) * (scene.strengths - ORDINARY)
+        self.belief = ORDINARY + impression + rng.normal(0, reader.trait(IMPRESSION_SD), count)
         self.last_look_ms = np.full(count, -np.inf)
         self.covered = np.zeros(len(scene.tissue_deg))
         self.suspicion: dict[int, float] = {}
@@ -146,7 +147,7 @@ class _Search:
     def inspect(self, candidate: int) -> None:
         """A glance, and if that finds something, scrutiny, a look at the other view, a decision."""
         self._look_at(candidate, FIXATION_MS)
-        glance = self.up_close[candidate] + self.rng.normal(0, 0.4 * self.reader.impression_sd)
+        glance = self.up_close[candidate] + self.rng.normal(0, GLANCE_SD)
         if candidate in self.decided or glance < WORTH_SCRUTINY:
             return
         began_ms = self.clock_ms
@@ -165,7 +166,7 @@ class _Search:
 
     def _scrutinise(self, candidate: int) -> None:
         excess = np.clip(self.up_close[candidate] - WORTH_SCRUTINY, 0, 2)
-        for _ in range(1 + self.rng.poisson(0.6 + 1.3 * excess)):
+        for _ in range(1 + self.rng.poisson(1.3 + 1.1 * excess)):
             self._look_at(candidate, SCRUTINY_MS)
 
     def _counterpart(self, candidate: int) -> int | None:
@@ -198,4 +199,5 @@ class _Search:
         return np.asarray(np.hypot(*(places_deg - self.places_deg[-1]).T))
 
     def _visibility(self, places_deg: Floats) -> Floats:
-        return np.exp(-((self._distances(places_deg) / self.reader.useful_field_deg) ** 2) / 2)
+        field_deg = self.reader.trait(USEFUL_FIELD_DEG)
+        return np.exp(-((self._distances(places_deg) / field_deg) ** 2) / 2)

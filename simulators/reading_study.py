@@ -10,16 +10,16 @@ from mammogaze.simulators.anatomy import Side
 from mammogaze.simulators.cases import PROJECTIONS, View, draw_density, draw_mass, mammograms
 from mammogaze.simulators.designs import ReadingDesign
 from mammogaze.simulators.logs import LOG_WRITERS
-from mammogaze.simulators.masses import MARGINS
+from mammogaze.simulators.masses import MARGINS, Mass
 from mammogaze.simulators.observer import Scene, observe
 from mammogaze.simulators.parts import Part, Row
 from mammogaze.simulators.planted import Effect, measure_effect, planted_case
 from mammogaze.simulators.readers import Reader, Reading, draw_reader, read
 from mammogaze.simulators.tracker import track
-from mammogaze.simulators.truth import Looks, true_clusters, true_regions
+from mammogaze.simulators.truth import truth_of
 from mammogaze.simulators.workstation import Workstation
 
-CANCER_CONTRAST = 22.0
+CANCER_CONTRAST = 37.0
 SECOND_CANCER_SHARE = 0.15
 MARGIN_SHARES = (0.15, 0.25, 0.6)  # of cancers, in the order of MARGINS
 AID_REACH_MM = 3.0
@@ -43,7 +43,7 @@ class ReadingStudy:
             f"R{at:02}": (group, draw_reader(expertise, stream(seed, "reader", at)))
             for at, (group, expertise) in enumerate(groups, 1)
         }
-        return cls(design, seed, readers, measure_effect(design, seed))
+        return cls(design, seed, readers, measure_effect(design))
 
     @property
     def station(self) -> Workstation:
@@ -66,12 +66,12 @@ class ReadingStudy:
             scenes["aided"] = self._aided(scene, views)
         for name, (_, reader) in self.readers.items():
             for condition, seen in scenes.items():
-                key = {"reader": name, "case": case} | (
-                    {"condition": condition} if len(scenes) > 1 else {}
-                )
+                key = {"reader": name, "case": case}
+                key |= {"condition": condition} if len(scenes) > 1 else {}
                 reading = read(seen, reader, stream(self.seed, "reading", name, case, condition))
-                self._record(key, reading, part)
-                self._tell_truth(key, reading, views, part)
+                self._record(key, reading, views, part)
+                for table, rows in truth_of(reading, views, self.station):
+                    part.add(f"truth/{table}.csv", key, rows)
         return part
 
     def _views(self, number: int, case: str, part: Part) -> tuple[list[View], Scene]:
@@ -81,31 +81,23 @@ class ReadingStudy:
             shown = {side + each: names for each in PROJECTIONS for side, names in lesions.items()}
             views, scene = planted_case(shown, self.effect, self.station, rng)
         else:
-            breasts = {
-                side: {
-                    name: draw_mass(
-                        self.design,
-                        rng.choice(list(MARGINS), p=MARGIN_SHARES),
-                        CANCER_CONTRAST,
-                        rng,
-                    )
-                    for name in names
-                }
-                for side, names in lesions.items()
-            }
+            breasts = {side: self._cancers(names, rng) for side, names in lesions.items()}
             density = carried["density"] = draw_density(self.design, number)
             views = mammograms(breasts, density, self.design.film, rng)
             scene = observe(views, [view.anatomy for view in views if view.anatomy], self.station)
-            for masses in breasts.values():
-                part.add(
-                    "truth/masses.csv",
-                    {"case": case},
-                    ({"lesion": name, **asdict(mass)} for name, mass in masses.items()),
-                )
+            for name, mass in (each for masses in breasts.values() for each in masses.items()):
+                part.add("truth/masses.csv", {"case": case, "lesion": name}, [asdict(mass)])
         for at, view in enumerate(views):
             columns = {"patient": case, **self.station.placement(at), **carried}
             part.add_view(case, view, self.design.image_format, columns, "malignant")
         return views, scene
+
+    def _cancers(self, names: list[str], rng: np.random.Generator) -> dict[str, Mass]:
+        margins = rng.choice(list(MARGINS), len(names), p=MARGIN_SHARES)
+        return {
+            name: draw_mass(self.design, margin, CANCER_CONTRAST, rng)
+            for name, margin in zip(names, margins, strict=True)
+        }
 
     def _lesions(self, number: int, rng: np.random.Generator) -> dict[Side, list[str]]:
         """The breasts that are shown, each with the names of its cancers."""
@@ -126,58 +118,15 @@ class ReadingStudy:
                 on_cancer |= near & (view_of == at)
         return replace(scene, strengths=scene.strengths + self.design.aid * on_cancer)
 
-    def _record(self, key: Row, reading: Reading, part: Part) -> None:
+    def _record(self, key: Row, reading: Reading, views: list[View], part: Part) -> None:
+        """What a lab would hold of a reading: its log, its decision and its marks."""
         suffix, write = LOG_WRITERS[self.design.log_format]
         file = f"gaze/{'_'.join(key.values())}.{suffix}"
         rng = stream(self.seed, "tracker", *key.values())
         part.files[file] = write(track(reading, self.station, self.design, rng))
-        part.add(
-            "trials.csv",
-            key,
-            [{"file": file, "rating": reading.rating, "recall": bool(reading.marks)}],
-        )
-
-    def _tell_truth(self, key: Row, reading: Reading, views: list[View], part: Part) -> None:
-        """The marks, and the true fixations, clusters and regions."""
-        view_of, fixations_px = self.station.to_image(reading.places_deg)
-        mark_view_of, marks_px = self.station.to_image(
-            np.reshape([m.place_deg for m in reading.marks], (-1, 2))
-        )
-        fixations_px, marks_px = fixations_px.round(2), marks_px.round(1)
-        part.add(
-            "truth/fixations.csv",
-            key,
-            (
-                {"view": views[at].name, "start_ms": start, "end_ms": end, "x": x, "y": y}
-                for at, (start, end), (x, y) in zip(
-                    view_of, reading.spans_ms.tolist(), fixations_px.tolist(), strict=True
-                )
-            ),
-        )
-        part.add(
-            "marks.csv",
-            key,
-            (
-                {
-                    "view": views[at].name,
-                    "x": x,
-                    "y": y,
-                    "rating": mark.rating,
-                    "time_ms": mark.time_ms,
-                }
-                for mark, at, (x, y) in zip(reading.marks, mark_view_of, marks_px, strict=True)
-            ),
-        )
-        for at, view in enumerate(views):
-            here = np.flatnonzero(view_of == at)
-            looks = Looks(
-                view,
-                self.station.image_px_per_deg,
-                here,
-                reading.spans_ms[here],
-                fixations_px[here],
-                marks_px[mark_view_of == at],
-            )
-            clusters = true_clusters(looks)
-            part.add("truth/clusters.csv", key | {"view": view.name}, clusters)
-            part.add("truth/regions.csv", key | {"view": view.name}, true_regions(looks, clusters))
+        decision = {"rating": reading.rating, "recall": bool(reading.marks)}
+        part.add("trials.csv", key, [{"file": file, **decision}])
+        view_of, places = self.station.to_image(reading.marks_deg)
+        for mark, at, (x, y) in zip(reading.marks, view_of, places.tolist(), strict=True):
+            place = {"view": views[at].name, "x": x, "y": y}
+            part.add("marks.csv", key, [{**place, "rating": mark.rating, "time_ms": mark.time_ms}])

@@ -20,7 +20,7 @@ class Track:
 
     ticks: the number of each record; a dropped record leaves a gap.
     gaze_px, pupil: NaN and 0 during a blink.
-    spans_ms, fixations_px: the tracker's own fixations, which are the true ones plus its drift.
+    spans_ms, fixations_px: the tracker's own fixations, at the true times and its samples' means.
     """
 
     screen: Screen
@@ -49,21 +49,29 @@ def track(
     drift_deg = design.drift_deg * np.array([np.cos(heading), np.sin(heading)])
     gaze_deg = _eye_deg(reading, times_ms) + np.outer(0.5 + times_ms / duration_ms, drift_deg)
     gaze_deg += rng.normal(0, design.noise_deg, gaze_deg.shape)
-    for start_ms in rng.uniform(
-        0, duration_ms, rng.poisson(design.blinks_per_min * duration_ms / 6e4)
-    ):
+    blinks = rng.poisson(design.blinks_per_min * duration_ms / 60_000)
+    for start_ms in rng.uniform(0, duration_ms, blinks):
         gaze_deg[(times_ms >= start_ms) & (times_ms < start_ms + rng.uniform(*BLINK_MS))] = np.nan
     pupil = PUPIL + 2 * np.sin(times_ms / 900 + heading)
-    offsets_deg = np.outer(0.5 + reading.spans_ms.mean(axis=1) / duration_ms, drift_deg)
+    spans_ms, fixations_deg = _own_fixations(reading.spans_ms, times_ms, gaze_deg)
     return Track(
         screen=station.screen,
         rate_hz=design.sampling_hz,
         ticks=ticks[kept],
         gaze_px=station.to_screen(gaze_deg),
         pupil=np.where(np.isnan(gaze_deg[:, 0]), 0, pupil),
-        spans_ms=reading.spans_ms,
-        fixations_px=station.to_screen(reading.places_deg + offsets_deg),
+        spans_ms=spans_ms,
+        fixations_px=station.to_screen(fixations_deg),
     )
+
+
+def _own_fixations(spans_ms: Floats, times_ms: Floats, gaze_deg: Floats) -> tuple[Floats, Floats]:
+    """The mean of each span's valid samples. A fixation that has none is lost."""
+    valid = ~np.isnan(gaze_deg[:, 0])
+    first, last = np.searchsorted(times_ms[valid], spans_ms).T
+    sums = np.vstack([(0, 0), np.cumsum(gaze_deg[valid], axis=0)])
+    seen = last > first
+    return spans_ms[seen], (sums[last] - sums[first])[seen] / (last - first)[seen, None]
 
 
 def _eye_deg(reading: Reading, times_ms: Floats) -> Floats:

@@ -4,7 +4,7 @@ These follow the definitions of the methods page at their defaults. They share n
 `perception`, so that agreement between the two means something.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -14,10 +14,13 @@ from mammogaze.core.arrays import Array, Floats, Ints
 from mammogaze.core.lesions import Shape
 from mammogaze.simulators.cases import View
 from mammogaze.simulators.parts import Row
+from mammogaze.simulators.readers import Reading
+from mammogaze.simulators.workstation import Workstation
 
 RADIUS_DEG = 2.5
 MARK_MARGIN_MM = 5.0
 LONG_DWELL_MS = 1000.0
+FIXATION_COLUMNS = ("view", "start_ms", "end_ms", "x", "y")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,24 @@ class Looks:
         return self.spans_ms[:, 1] - self.spans_ms[:, 0]
 
 
+def truth_of(
+    reading: Reading, views: Sequence[View], station: Workstation
+) -> Iterator[tuple[str, Iterable[Row]]]:
+    """Rows for the tables `fixations`, `clusters` and `regions`, each lot with its table's name."""
+    view_of, places = station.to_image(reading.places_deg)
+    mark_view_of, marks = station.to_image(reading.marks_deg)
+    names = [views[at].name for at in view_of]
+    rows = zip(names, *reading.spans_ms.T.tolist(), *places.T.tolist(), strict=True)
+    yield "fixations", [dict(zip(FIXATION_COLUMNS, row, strict=True)) for row in rows]
+    for at, view in enumerate(views):
+        here = np.flatnonzero(view_of == at)
+        seen = here, reading.spans_ms[here], places[here], marks[mark_view_of == at]
+        looks = Looks(view, station.image_px_per_deg, *seen)
+        clusters = true_clusters(looks)
+        yield "clusters", [{"view": view.name, **row} for row in clusters]
+        yield "regions", [{"view": view.name, **row} for row in true_regions(looks, clusters)]
+
+
 def true_clusters(looks: Looks) -> list[Row]:
     """Runs of fixations about a running mean, then merged in pairs, the closest first."""
     places, groups = looks.fixations_px, list[list[int]]()
@@ -49,13 +70,15 @@ def true_clusters(looks: Looks) -> list[Row]:
             groups[-1].append(at)
         else:
             groups.append([at])
+    centres = [complex(*places[group].mean(axis=0)) for group in groups]
     while len(groups) > 1:
-        centres = [complex(*places[group].mean(axis=0)) for group in groups]
         pairs = combinations(range(len(groups)), 2)
         apart, first, second = min((abs(centres[a] - centres[b]), a, b) for a, b in pairs)
         if apart > looks.radius_px:
             break
         groups[first] += groups.pop(second)
+        centres[first] = complex(*places[groups[first]].mean(axis=0))
+        del centres[second]
     return [
         {
             "x": places[group, 0].mean(),
@@ -73,11 +96,8 @@ def true_regions(looks: Looks, clusters: list[Row]) -> Iterator[Row]:
     gazed = _gazed_lesions(looks.fixations_px, shapes, looks.radius_px)
     marked = [_marked_lesion(mark, shapes, looks.view.film.pixel_mm) for mark in looks.marks_px]
     for name, shape in shapes.items():
-        yield _lesion_region(looks, np.flatnonzero(gazed == name), reported=name in marked) | {
-            "x": shape.x,
-            "y": shape.y,
-            "lesion": name,
-        }
+        found = _lesion_region(looks, np.flatnonzero(gazed == name), reported=name in marked)
+        yield {"x": shape.x, "y": shape.y, "lesion": name, **found}
     centres = np.array([(each["x"], each["y"]) for each in clusters]).reshape(-1, 2)
     free = looks.view.on_tissue(centres) & (_gazed_lesions(centres, shapes, looks.radius_px) == "")
     for x, y in looks.marks_px[[not lesion for lesion in marked]]:
@@ -106,13 +126,7 @@ def _lesion_region(looks: Looks, hits: Ints, *, reported: bool) -> Row:
 
 def _false_positive(site: Row, kind: str) -> Row:
     place = {column: site[column] for column in ("x", "y", "dwell_ms")}
-    return place | {
-        "kind": kind,
-        "outcome": "FP",
-        "reported": kind == "mark",
-        "lesion": "",
-        "miss": "",
-    }
+    return {**place, "lesion": "", "kind": kind, "outcome": "FP", "reported": kind == "mark"}
 
 
 def _gazed_lesions(places: Floats, shapes: Mapping[str, Shape], radius_px: float) -> Array:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -9,6 +10,7 @@ import typer
 
 from mammogaze.cli.options import Jobs, Seed
 from mammogaze.cli.output import command, tell
+from mammogaze.cli.study import run_and_tell
 from mammogaze.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ commands = typer.Typer()
 simulate = typer.Typer(help="Write a study with known truth.", no_args_is_help=True)
 commands.add_typer(simulate, name="simulate")
 
+DEMO_SEED = 1
 D = TypeVar("D", bound="Design")
 
 
@@ -88,7 +91,7 @@ def masses(
     cases: Annotated[int, _option("Cases, one mass each; half are malignant.")] = 40,
     effect: Annotated[float | None, _option(MASS_EFFECT)] = None,
     background: Annotated[
-        list[Path] | None, _option("Put the masses into this normal image. Repeat it.", "IMAGE")
+        list[Path] | None, _option("Use this normal image, or folder of them. Repeat it.", "PATH")
     ] = None,
     pixel_mm: Annotated[float | None, _option("The pixel size of those images.")] = None,
     image_px: ImagePx = "1024x768",
@@ -105,11 +108,26 @@ def masses(
         from mammogaze.pipelines.simulate import simulate_masses
         from mammogaze.simulators.designs import MassDesign
 
-        design, films = _design(MassDesign, context.params), background or ()
         simulate_masses(
-            folder, design, backgrounds=films, pixel_mm=pixel_mm, seed=seed, runner=runner
+            folder,
+            _design(MassDesign, context.params),
+            backgrounds=background or (),
+            pixel_mm=pixel_mm,
+            seed=seed,
+            runner=runner,
+            tell=partial(tell, prefix="Note: "),
         )
     _tell_next_step(folder)
+
+
+@commands.command()
+def demo(folder: Folder = Path("demo"), seed: Seed = DEMO_SEED, jobs: Jobs = None) -> None:
+    """Simulate a small study into DIR, and run it into DIR/results."""
+    with command(jobs=jobs, out=folder) as runner:
+        from mammogaze.pipelines.simulate import simulate_demo
+
+        study = simulate_demo(folder, seed=seed, runner=runner)
+    run_and_tell(study, None, jobs)
 
 
 def _design(kind: type[D], options: dict[str, Any]) -> D:

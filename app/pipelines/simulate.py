@@ -3,30 +3,30 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from mammogaze.core.breast import breast_mask
-from mammogaze.core.errors import InputError, Problems, blaming
+from mammogaze.core.errors import InputError, blaming
 from mammogaze.core.export import write_csv
-from mammogaze.core.images import describe_image, read_image
+from mammogaze.core.geometry import Screen
 from mammogaze.core.parallel import SERIAL, Runner
 from mammogaze.core.schema import key_of
-from mammogaze.results.folder import publish
+from mammogaze.pipelines.backgrounds import BackgroundFile, find_backgrounds
+from mammogaze.results.folder import check_free, publish
 from mammogaze.simulators.designs import MassDesign, ReadingDesign
-from mammogaze.simulators.logs import asl_units
-from mammogaze.simulators.mass_study import Background, MassStudy
+from mammogaze.simulators.logs import IN_ASL_UNITS, asl_units
+from mammogaze.simulators.mass_study import MassStudy
 from mammogaze.simulators.parts import Part, Row
 from mammogaze.simulators.reading_study import ReadingStudy
 
 STUDY_FILE = "study.toml"
-DEMO_READING = ReadingDesign(readers=8, cases=5, normal_share=0, resident_share=5 / 8)
-DEMO_MASSES = MassDesign(cases=14)
-DEMO_SEED = 1
+COMMAND = "simulate"
+DEMO_READING = ReadingDesign(readers=8, cases=5, normal_share=0, dropped_share=0)
+DEMO_MASSES = MassDesign(cases=20)
 # Tables that a study must have even when nobody marked, or every case is normal.
 EMPTY_TABLES = {
     "lesions.csv": ["case", "view", "lesion", "pathology", "outline"],
@@ -38,19 +38,26 @@ Tables = dict[str, pd.DataFrame]
 
 @dataclass(frozen=True)
 class _Section:
-    """One half of a study: its lines of the study file, its truth, and work that gives its rows."""
+    """One half of a study: its lines of the study file, its truth, and work that gives its rows.
+
+    top_lines: those that stand above the sections.
+    """
 
     name: str
     lines: list[str]
     truth: Row
-    parts: list[Callable[[], Part]]
+    cases: list[Callable[[], Part]]
+    shared: Part = field(default_factory=Part)
+    top_lines: list[str] = field(default_factory=list)
+    inputs: list[Path] = field(default_factory=list)
 
 
 def simulate_reading(
     folder: Path, design: ReadingDesign, *, seed: int = 1, runner: Runner = SERIAL
 ) -> Path:
     """Write a reading study into `folder`, and return its study file."""
-    return _write(folder, "Simulated reading study", [_reading(design, seed)], seed, runner)
+    _write(folder, "Simulated reading study", [_reading(design, seed)], seed, runner)
+    return folder / STUDY_FILE
 
 
 def simulate_masses(
@@ -61,121 +68,124 @@ def simulate_masses(
     pixel_mm: float | None = None,
     seed: int = 1,
     runner: Runner = SERIAL,
+    tell: Callable[[list[str]], None] | None = None,
 ) -> Path:
     """Write a mass study into `folder`, and return its study file.
 
-    With `backgrounds`, each case is one of these normal images, taken in turn, with a mass in it.
+    With `backgrounds`, images or folders of them, each case is the next of these normal images
+    with a mass in it. `tell` gets the notes on how they were read.
     """
-    study = MassStudy(design, seed)
-    films = _measured(backgrounds, pixel_mm, design)
-    section = _masses(study, films, ["k = [2, 12]", "nulls = 500"])
-    return _write(folder, "Simulated mass study", [section], seed, runner, backgrounds)
+    films, notes = find_backgrounds(backgrounds, pixel_mm)
+    section = _masses(MassStudy(design, seed), films, [])
+    notes += _write(folder, "Simulated mass study", [section], seed, runner)
+    if tell:
+        tell(list(dict.fromkeys(notes)))
+    return folder / STUDY_FILE
 
 
-def simulate_demo(folder: Path, *, seed: int = DEMO_SEED, runner: Runner = SERIAL) -> Path:
+def simulate_demo(folder: Path, *, seed: int, runner: Runner = SERIAL) -> Path:
     """The 2001 paper's design, and further cases that only the mass study uses."""
     masses = _masses(MassStudy(DEMO_MASSES, seed), [], ["k = [2, 4]", "nulls = 199"])
     title = "Demo: simulated readers and masses"
-    return _write(folder, title, [_reading(DEMO_READING, seed), masses], seed, runner)
+    _write(folder, title, [_reading(DEMO_READING, seed), masses], seed, runner)
+    return folder / STUDY_FILE
 
 
 def _reading(design: ReadingDesign, seed: int) -> _Section:
     study = ReadingStudy.plan(design, seed)
     screen = study.station.screen
     lines = [
-        'trials = "trials.csv"',
-        'marks = "marks.csv"',
-        'readers = "readers.csv"',
+        *(f'{name} = "{name}.csv"' for name in ("trials", "marks", "readers")),
         f"screen_px = {list(screen.size_px)}",
         f"screen_mm = {list(screen.size_mm)}",
         f"distance_mm = {screen.distance_mm}",
+        *(_calibration(screen) if design.log_format in IN_ASL_UNITS else []),
     ]
-    if design.log_format in ("eyd", "fix"):
-        targets = np.outer([1 / 8, 7 / 8], screen.size_px)
-        pairs = zip(asl_units(targets, screen).tolist(), targets.tolist(), strict=True)
-        lines += [
-            "calibration = [",
-            *(f"  {{ tracker = {a}, screen = {b} }}," for a, b in pairs),
-            "]",
-        ]
-    truth = asdict(design) | {"planted": asdict(study.effect) if study.effect else None}
-    cases = [partial(study.case, number) for number in range(design.cases)]
-    return _Section("reading", lines, truth, [study.panel, *cases])
+    return _Section(
+        "reading",
+        lines,
+        truth=asdict(design) | {"planted": asdict(study.effect) if study.effect else None},
+        cases=[partial(study.case, number) for number in range(design.cases)],
+        shared=study.panel(),
+        top_lines=['tissue_mask = "none"'] if study.effect else [],
+    )
 
 
-def _masses(study: MassStudy, films: list[tuple[Path, float]], lines: list[str]) -> _Section:
-    cases: list[Callable[[], Part]] = [
-        partial(_case_on_film, study, number, films) if films else partial(study.case, number)
-        for number in range(study.design.cases)
-    ]
-    return _Section("masses", lines, asdict(study.design), cases)
+def _calibration(screen: Screen) -> list[str]:
+    targets = np.outer([1 / 8, 7 / 8], screen.size_px)
+    pairs = zip(asl_units(targets, screen).tolist(), targets.tolist(), strict=True)
+    return ["calibration = [", *(f"  {{ tracker = {a}, screen = {b} }}," for a, b in pairs), "]"]
 
 
-def _measured(
-    backgrounds: Sequence[Path], pixel_mm: float | None, design: MassDesign
-) -> list[tuple[Path, float]]:
-    """Each of the user's images with its pixel size."""
-    if pixel_mm is not None and not (backgrounds and 0.01 <= pixel_mm <= 2):
-        raise InputError(
-            f"pixel_mm is {pixel_mm}", "It must be from 0.01 to 2, and goes with --background."
-        )
-    if backgrounds and (design.density, design.image_px) != ("mixed", MassDesign().image_px):
+def _masses(study: MassStudy, films: list[BackgroundFile], lines: list[str]) -> _Section:
+    design = study.design
+    if films and (design.density, design.image_px) != ("mixed", MassDesign().image_px):
         raise InputError(
             "your own images keep their tissue and size", "Leave out --density and --image-px."
         )
-    problems, films = Problems(), []
-    for file in backgrounds:
-        with problems.catching(file=file):
-            stated = describe_image(file).pixel_mm
-            if stated and not pixel_mm and not np.isclose(*stated):
-                raise InputError(f"the pixels of {stated} mm are not square", "Resample the image.")
-            if not (size_mm := pixel_mm or (stated and stated[0])):
-                raise InputError("the image does not say its pixel size", "Give --pixel-mm.")
-            films.append((file, size_mm))
-    problems.raise_any()
-    return films
+    if len(films) > design.cases:
+        raise InputError(
+            f"{design.cases} cases cannot use all {len(films)} of your images",
+            f"Give --cases {len(films)} or more, or fewer images.",
+        )
+    cases: list[Callable[[], Part]] = [
+        partial(_case_on_film, study, number, films) if films else partial(study.case, number)
+        for number in range(design.cases)
+    ]
+    return _Section("masses", lines, asdict(design), cases, inputs=[it.path for it in films])
 
 
-def _case_on_film(study: MassStudy, number: int, films: list[tuple[Path, float]]) -> Part:
+def _case_on_film(study: MassStudy, number: int, films: list[BackgroundFile]) -> Part:
+    """The truth names the image by its place in the list, as a file's name may be a patient's."""
     at = number % len(films)
-    file, pixel_mm = films[at]
-    with blaming(file):
-        grey = read_image(file).pixels
-        return study.case(number, Background(grey, breast_mask(grey), pixel_mm, f"P{at + 1:03}"))
+    with blaming(films[at].path):
+        background, notes = films[at].load()
+        part = study.case(number, background)
+    part.rows["truth/masses.csv"][0]["background"] = at + 1
+    part.notes += notes
+    return part
 
 
 def _write(
-    folder: Path,
-    title: str,
-    sections: list[_Section],
-    seed: int,
-    runner: Runner,
-    inputs: Iterable[Path] = (),
-) -> Path:
+    folder: Path, title: str, sections: list[_Section], seed: int, runner: Runner
+) -> list[str]:
+    """Fill the folder, all or nothing, and give the cases' notes."""
+    inputs = [path for section in sections for path in section.inputs]
+    check_free(folder, [STUDY_FILE, "images.csv", "lesions.csv"], command=COMMAND, inputs=inputs)
+    notes: list[str] = []
+
     def write(staging: Path) -> None:
-        parts = [part for section in sections for part in section.parts]
-        _write_tables(runner.map(partial(_write_part, staging), parts, "Simulating"), staging)
-        lines = [
-            f'title = "{title}"',
-            f"seed = {seed}",
-            'images = "images.csv"',
-            'lesions = "lesions.csv"',
-        ]
-        for section in sections:
-            lines += ["", f"[{section.name}]", *section.lines]
-        _write_file(staging / STUDY_FILE, "\n".join([*lines, ""]).encode())
+        cases = [case for section in sections for case in section.cases]
+        parts = list(runner.map(partial(_write_case, staging), cases, "Simulating cases"))
+        notes.extend(note for _, told in parts for note in told)
+        shared = [_tables_of(section.shared) for section in sections]
+        _write_tables([*shared, *(tables for tables, _ in parts)], staging)
+        _write_file(staging / STUDY_FILE, _study_text(title, sections, seed).encode())
         truth = {"seed": seed} | {section.name: section.truth for section in sections}
         _write_file(staging / "truth/design.json", json.dumps(truth, indent=2).encode())
 
-    publish(folder, write, command="simulate", inputs=inputs)
-    return folder / STUDY_FILE
+    publish(folder, write, command=COMMAND, inputs=inputs)
+    return notes
 
 
-def _write_part(staging: Path, simulate: Callable[[], Part]) -> Tables:
-    """Each worker writes its own images and logs, so that only rows travel back."""
+def _study_text(title: str, sections: list[_Section], seed: int) -> str:
+    lines = [f'title = "{title}"', f"seed = {seed}"]
+    lines += ['images = "images.csv"', 'lesions = "lesions.csv"']
+    lines += [line for section in sections for line in section.top_lines]
+    for section in sections:
+        lines += ["", f"[{section.name}]", *section.lines]
+    return "\n".join([*lines, ""])
+
+
+def _write_case(staging: Path, simulate: Callable[[], Part]) -> tuple[Tables, list[str]]:
+    """Each worker writes its own images and logs, so that only rows and notes travel back."""
     part = simulate()
     for name, content in part.files.items():
         _write_file(staging / name, content)
+    return _tables_of(part), part.notes
+
+
+def _tables_of(part: Part) -> Tables:
     return {name: pd.DataFrame(rows) for name, rows in part.rows.items() if rows}
 
 
