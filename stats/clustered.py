@@ -93,7 +93,7 @@ class _Pair:
             return f"not tested: a group occurs in fewer than three {lacking}s"
         over = [f"{noun}s"] * self.random_cases + ["readers"] * self.random_readers
         where = "within" if self.within else "across"
-        return f"Scheffé {where} {noun}s, jackknife over {' and '.join(over)}"
+        return f"Scheffe {where} {noun}s, jackknife over {' and '.join(over)}"
 
     def estimate(self, replicates: Floats) -> Estimate:
         if self.random_cases:
@@ -125,6 +125,16 @@ def compare_units(values: Floats, layout: Layout) -> Contrasts:
     compared = {group for pair in planned if pair.tested for group in (pair.a, pair.b)}
     variance, df = (np.where(varies, each, np.nan) for each in (se**2, df))
     return Contrasts(max(len(compared), 2), difference, variance, df, methods)
+
+
+def pair_replicates(values: Floats, layout: Layout, a: int, b: int) -> tuple[Floats, list[Floats]]:
+    """One column's a − b by [reader left out + 1, case left out + 1], and the pair's amounts."""
+    _check_size(layout)
+    counts = layout.sums(np.ones((len(values), 1)))[..., 0]
+    pair = _plan(a, b, counts, _Fit(counts, within=True))
+    sums = layout.sums((values - values.mean())[:, None])
+    effects = _Fit(counts, within=pair.within).effects(sums)
+    return effects[:, :, a, 0] - effects[:, :, b, 0], pair.amounts
 
 
 def _plan(a: int, b: int, counts: Floats, within_cases: _Fit) -> _Pair:

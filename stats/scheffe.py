@@ -24,7 +24,8 @@ def pairs(groups: int) -> tuple[Ints, Ints]:
 class Contrasts:
     """Differences between each pair of `groups` groups. Arrays are (pairs, columns).
 
-    The variance is NaN where a pair is not tested, and `method` then says why.
+    The variance is NaN where a pair is not tested, and `method` then says why. It is plain ASCII,
+    so that a CSV of results needs no byte-order mark.
     """
 
     groups: int
@@ -102,7 +103,7 @@ class OneWay:
 
     def _contrasts(self, variance: Floats, df: Floats, variances: str) -> Contrasts:
         a, b = pairs(len(self.sizes))
-        method = f"Scheffé for independent rows, {variances} variances"
+        method = f"Scheffe for independent rows, {variances} variances"
         methods = np.where(np.isnan(variance), NO_SPREAD, method)
         return Contrasts(len(self.sizes), self.means[a] - self.means[b], variance, df, methods)
 

@@ -66,6 +66,7 @@ def test_anova_counts_gaps_skips_identifiers_and_writes_csv(tmp_path, iris):
     tests = pd.read_csv(tmp_path / "out" / "anova.csv")
     assert dict(zip(tests.value, tests.n, strict=True)) == {"a": 149, "b": 150, "c": 150, "d": 150}
     assert len(pd.read_csv(tmp_path / "out" / "scheffe.csv")) == 12
+    assert (tmp_path / "out" / "anova.csv").read_bytes().isascii()
     assert "1 from a" in result.stderr
     assert "'ID'" in result.stderr
 

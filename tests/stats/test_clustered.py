@@ -11,6 +11,8 @@ from mammogaze.core.errors import InputError
 from mammogaze.core.seeds import stream
 from mammogaze.simulators.null_regions import RegionDesign, simulate_regions
 from mammogaze.stats.anova import anova
+from mammogaze.stats.clustered import Layout, pair_replicates
+from mammogaze.stats.columns import OUTCOMES
 
 
 def compared(table, by="outcome", *, readers=True):
@@ -52,6 +54,12 @@ def test_difference_and_error_equal_least_squares_refits():
         [refit(table), stats.f.sf(f, 3, pair.df)], 1e-5
     )
     assert pair.df <= 7
+
+    codes = (table.reader - 1, table.patient - 1, table.outcome.map(OUTCOMES.index))
+    layout = Layout(*(each.to_numpy() for each in codes), "case")
+    replicates, _ = pair_replicates(table.value_1.to_numpy(), layout, 0, 1)
+    assert replicates[-1] == pytest.approx([*left_out, refit(table)], abs=1e-6)
+    assert replicates[2, 4] == pytest.approx(refit(table.query("reader != 3 and case != 5")))
 
 
 def test_a_cases_own_level_changes_nothing():

@@ -138,8 +138,8 @@ def _methods(tests: pd.DataFrame, pairs: pd.DataFrame) -> str:
 
 
 def _design(methods: pd.Series) -> str:
-    """The `method` of the comparisons, such as "Scheffé within cases, jackknife over cases"."""
-    parts = methods.str.extract(r"Scheffé (.*), jackknife over (.*)").dropna()
+    """The `method` of the comparisons, such as "Scheffe within cases, jackknife over cases"."""
+    parts = methods.str.extract(r"Scheffe (.*), jackknife over (.*)").dropna()
     if parts.empty:
         return "taking the regions as independent"
     return (
