@@ -1,4 +1,4 @@
-"""What a compressed frame says of itself.
+"""What compressed DICOM data say of themselves.
 
 The decoders are native code. They allocate whatever a stream asks for, and a stream that
 contradicts its DICOM header can shear the image or end the whole process. So it is read first.
@@ -6,7 +6,8 @@ contradicts its DICOM header can shear the image or end the whole process. So it
 
 import re
 import struct
-from typing import NamedTuple
+import zlib
+from typing import BinaryIO, NamedTuple
 
 _JPEG_START, _JPEG_2000_START = b"\xff\xd8", b"\xff\x4f\xff\x51"
 _MARKER = re.compile(rb"\xff+([\xc0-\xfe])")
@@ -24,6 +25,14 @@ class Layout(NamedTuple):
 def layout_of(stream: bytes) -> Layout:
     """The layout of a JPEG, JPEG-LS or JPEG 2000 stream. A broken one raises an error."""
     return _jpeg(stream) if stream.startswith(_JPEG_START) else _jpeg_2000(stream)
+
+
+def inflates_past(stream: BinaryIO, most_bytes: int) -> bool:
+    """Whether a deflated stream grows past a size. It is never held whole."""
+    inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+    while size <= most_bytes and not inflater.eof and (part := stream.read(2**12)):
+        size += len(inflater.decompress(part))
+    return size > most_bytes
 
 
 def _jpeg(stream: bytes) -> Layout:

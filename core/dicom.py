@@ -7,7 +7,7 @@ held back, because they can quote any field of the header.
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,10 @@ import numpy as np
 import pydicom
 from pydicom.dataset import Dataset
 from pydicom.encaps import get_frame
+from pydicom.errors import InvalidDicomError
+from pydicom.filereader import read_file_meta_info
 from pydicom.uid import (
+    DeflatedExplicitVRLittleEndian,
     ExplicitVRLittleEndian,
     ImplicitVRLittleEndian,
     JPEG2000TransferSyntaxes,
@@ -25,10 +28,11 @@ from pydicom.uid import (
 from scipy.special import expit
 
 from mammogaze.core.arrays import Array, Floats, Pair
-from mammogaze.core.codestreams import layout_of
+from mammogaze.core.codestreams import inflates_past, layout_of
 from mammogaze.core.errors import InputError
 
 _EXPORT = "Export it again as an uncompressed, single-frame grey DICOM image."
+_META_START = 144  # the preamble, "DICM" and the element that gives the group's length
 _NOTES = {
     ("PresentationIntentType", "FOR PROCESSING"): (
         "A DICOM image is FOR PROCESSING: it holds raw detector values, not what readers saw."
@@ -54,8 +58,9 @@ class Header:
     greys: Floats
 
 
-def read_header(path: Path) -> Header:
+def read_header(path: Path, *, max_bytes: int) -> Header:
     with _guarded("its DICOM header is cut off or damaged"):
+        _require_bounded(path, max_bytes)
         data = pydicom.dcmread(path, stop_before_pixels=True, force=True)
         _require_one_grey_frame(data)
         _lift_functional_groups(data)
@@ -110,6 +115,17 @@ def _guarded(fault: str) -> Iterator[None]:
         raise
     except Exception:  # pydicom and its decoders raise a dozen kinds
         raise InputError(f"the image cannot be read: {fault}", _EXPORT) from None
+
+
+def _require_bounded(path: Path, max_bytes: int) -> None:
+    """pydicom inflates all of a deflated file, even to read its header."""
+    with suppress(InvalidDicomError), path.open("rb") as handle:  # an old file has no meta group
+        meta = read_file_meta_info(path)
+        if meta.get("TransferSyntaxUID") == DeflatedExplicitVRLittleEndian:
+            handle.seek(_META_START + meta.FileMetaInformationGroupLength)
+            if inflates_past(handle, max_bytes):
+                limit = f"the limit of {max_bytes / 2**20:,.0f} MiB"
+                raise InputError(f"the file unpacks to more than {limit}", "Crop or shrink it.")
 
 
 def _require_one_grey_frame(data: Dataset) -> None:

@@ -152,7 +152,11 @@ def _header(path: Path) -> tuple[str, dicom.Header | rasters.Header]:
         raise InputError(
             "this is not a PNG, PGM, TIFF or DICOM image", "Export it in one of these formats."
         )
-    header = dicom.read_header(path) if format == "DICOM" else rasters.read_header(path, format)
+    header = (
+        dicom.read_header(path, max_bytes=MAX_FILE_BYTES)
+        if format == "DICOM"
+        else rasters.read_header(path, format)
+    )
     if not 0 < header.rows * header.columns <= MAX_PIXELS:
         raise InputError(
             f"the image has {header.columns:,} × {header.rows:,} pixels, "

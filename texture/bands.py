@@ -13,16 +13,16 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import pywt
-from numba import njit
 
 from mammogaze.core.arrays import Bools, Floats, Pair
+from mammogaze.core.compiling import inlined, kernel
 from mammogaze.core.errors import InputError, suggest
 from mammogaze.core.settings import Settings, setting
 from mammogaze.texture.patches import cut_patches
 
 MOST_TILES = 64
 _SPLITS = ("aa", "dd", "ad", "da")  # PyWavelets' names: y then x, "d" for high-pass
-_BATCH = 16  # patches whose packets fit the processor's cache
+_BATCH = 2  # patches whose packets fit the processor's cache
 _ROWS = 8  # of a patch, filtered at a time for the same reason
 _ROUNDING_NOISE = 1e-18  # what the filters leave of a flat patch, which has no energy but in 00
 
@@ -158,7 +158,7 @@ def _padded(patch: Floats, width: int, settings: BandSettings) -> Floats:
     return np.pad(patch, width) if settings.edge == "zero" else np.pad(patch, width, "symmetric")
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _filtered_energies(patch: Floats, taps: Floats) -> Floats:
     """Mean squares over the valid area, for each filter along y (row) with each along x."""
     (filters, length), width = taps.shape, patch.shape[1]
@@ -181,7 +181,7 @@ def _filtered_energies(patch: Floats, taps: Floats) -> Floats:
     return energies
 
 
-@njit(cache=True, fastmath=True)
+@inlined
 def _correlate(values: Floats, taps: Floats, stride: int, out: Floats) -> None:
     """out[i] = Σ taps[k] × values[i + k × stride], four taps in each pass over the memory."""
     last = len(taps) - 1

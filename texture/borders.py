@@ -9,7 +9,7 @@ from skimage import measure
 from mammogaze.core.arrays import Bools, Floats, Pair
 from mammogaze.core.errors import InputError
 from mammogaze.texture.mass_settings import MassFeatureSettings
-from mammogaze.texture.sampling import Grid, Surface, blurred
+from mammogaze.texture.sampling import LEAST_CONTRAST, Grid, Surface, blurred
 from mammogaze.texture.straightening import signed_area
 
 SPAN_LIMITS_MM = (0.25, 300.0)
@@ -17,7 +17,6 @@ _PROBES = 48
 _MOST_STRAY = 0.05  # a hand that overshoots its start leaves a small loop, which does no harm
 _CANDIDATES = 32
 _LEAST_SHARE = 0.2  # of the user's area: less is a bright spot within the mass
-_LEAST_CONTRAST = 1e-3  # grey levels; less is rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +127,7 @@ def threshold_border(
 
 
 def _steepest(values: Floats, drawn: Bools) -> float | None:
-    if not drawn.any() or np.nanmax(values) - np.nanmin(values) < _LEAST_CONTRAST:
+    if not drawn.any() or np.nanmax(values) - np.nanmin(values) < LEAST_CONTRAST:
         return None
     steepness = np.nan_to_num(np.hypot(*np.gradient(values)))
     low, high = np.nanquantile(values, 0.1), np.quantile(values[drawn], 1 - _LEAST_SHARE)
@@ -156,7 +155,7 @@ def _bright_part(values: Floats, drawn: Bools, threshold: float) -> Bools:
 
 def _level_line(values: Floats, part: Bools, threshold: float) -> Floats:
     """The edge of a patch as (x, y) steps, placed between grid points by their values."""
-    height = np.maximum(abs(values - threshold), _LEAST_CONTRAST)
+    height = np.maximum(abs(values - threshold), LEAST_CONTRAST)
     height = np.nan_to_num(height, nan=np.nanmax(height))
     lines = measure.find_contours(np.where(part, height, -height), 0)
     return np.asarray(max(lines, key=len)[:-1, ::-1])

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from mammogaze.core.arrays import Floats, Ints
+from mammogaze.core.compiling import kernel
+from mammogaze.texture.sampling import LEAST_CONTRAST
 
 
 def quantised(band: Floats, levels: int) -> Floats:
@@ -15,7 +16,7 @@ def quantised(band: Floats, levels: int) -> Floats:
     [0.0, 0.0, 1.0, 1.0, nan]
     """
     low, high = np.nanmin(band), np.nanmax(band)
-    bins = (band - low) / (high - low or 1) * levels
+    bins = (band - low) / (high - low if high - low > LEAST_CONTRAST else np.inf) * levels
     return np.asarray(np.minimum(np.floor(bins, out=bins), levels - 1, out=bins))
 
 
@@ -53,7 +54,7 @@ def closed(band: Floats, side: int) -> Floats:
     return band.take(np.arange(last_start + side), axis=1, mode="wrap")
 
 
-@njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+@kernel(fastmath={"reassoc", "contract", "nsz"})
 def _block_sums(
     bins: Floats,
     offset: tuple[int, int],

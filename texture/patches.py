@@ -9,6 +9,7 @@ from scipy import sparse
 
 from mammogaze.core.arrays import Floats, Ints, Pair
 from mammogaze.core.settings import Settings, setting
+from mammogaze.texture.sampling import LEAST_CONTRAST
 
 PATCH_SIDE_PX = 128
 _LANCZOS_LOBES = 3
@@ -57,6 +58,8 @@ def cut_patches(pixels: Floats, centers: Floats, sizes_px: Floats, side_px: int)
         down, rows = _lanczos(height, side_px)
         window = _window(pixels, rows + int(top), columns + int(left))
         patch[:] = (across @ (down @ window).T).T
+        if np.ptp(patch) < LEAST_CONTRAST and np.ptp(window) == 0:
+            patch[:] = window[0, 0]  # or the filter's rounding would pass for texture
     return np.clip(patches, 0, 255, out=patches)
 
 

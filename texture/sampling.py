@@ -12,6 +12,8 @@ from scipy import ndimage
 
 from mammogaze.core.arrays import Bools, Floats, Pair
 
+LEAST_CONTRAST = 1e-3  # grey levels; less is the rounding of float32
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:

@@ -8,6 +8,7 @@ from pydicom.dataset import Dataset
 from pydicom.pixels import apply_windowing
 from support.image_files import GREYS, IDENTIFIERS, stored, write_dicom
 
+from mammogaze.core import images
 from mammogaze.core.errors import InputError
 from mammogaze.core.images import describe_image, read_image
 
@@ -151,6 +152,14 @@ def test_a_stream_that_contradicts_its_header_never_reaches_a_decoder(
     data.save_as(tmp_path / "a.dcm")
     with pytest.raises(InputError, match="that the header promises"):
         read_image(tmp_path / "a.dcm")
+
+
+def test_a_deflated_file_is_read_unless_it_unpacks_past_the_limit(shown, monkeypatch):
+    monkeypatch.setattr(images, "MAX_FILE_BYTES", 2**20)
+    syntax = uid.DeflatedExplicitVRLittleEndian
+    np.testing.assert_allclose(shown(stored(12), syntax=syntax).pixels, GREYS, atol=1e-4)
+    with pytest.raises(InputError, match="unpacks to more than the limit of 1 MiB"):
+        shown(np.zeros((1000, 1000), np.uint16), syntax=syntax)
 
 
 def test_a_broken_jpeg_marker_is_refused(fixtures, tmp_path):

@@ -144,3 +144,10 @@ def test_the_threshold_agrees_with_a_real_inbreast_outline(real_data):
     diameter_mm = 2 * 0.07 * np.sqrt(inside.sum() / np.pi)
     assert mass.diameters_mm["user"] == pytest.approx(diameter_mm, rel=0.01)
     assert mass.diameters_mm["threshold"] == pytest.approx(diameter_mm, rel=0.2)
+
+
+def test_rounding_in_a_flat_band_is_not_stretched_into_texture():
+    flat, pixel_mm = np.full((501, 501), 201.7, np.float32), (0.03, 0.03)
+    tissue = np.tril(np.ones(flat.shape, bool), 100)
+    mass = measured(flat, Shape.circle(250, 250, 90), pixel_mm=pixel_mm, mask=tissue)
+    assert four(mass, "idm_user_along_0.55mm_400levels") == [1, 0, 0, 0]

@@ -51,3 +51,8 @@ def test_ringing_at_a_sharp_edge_stays_within_the_greys():
 
 def test_patch_px_sets_the_side():
     assert (PatchSettings().side_px, PatchSettings(patch_px=64).side_px) == (128, 64)
+
+
+def test_a_flat_window_stays_exactly_flat():
+    flat = np.full((700, 900), 201.7, np.float32)
+    assert (cut(flat, (450, 350), (333.3, 199.1)) == flat[0, 0]).all()
