@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from mammogaze.core.cells import column_key, spelling_key
@@ -25,6 +24,10 @@ HEADERS["TP"] = {name: HEADERS["FP"][name] for name in KEY} | {
     "lesion": "LesionID",
     "rating": "Rating",
 }
+UNLISTED = (
+    "Truth does not say who read what. A reader with any mark in a condition is taken to have "
+    "read every case in it."
+)
 NO_LESION = "0"
 WEIGHT_SLACK = 0.01 + 1e-9  # thirds are typed as 0.33
 
@@ -49,9 +52,9 @@ def read_jafroc(path: Path) -> tuple[Responses, list[str]]:
         with problems.catching():
             rows[sheet] = _columns(table, HEADERS[sheet])
     problems.raise_any()
-    faults = _Faults(tables)
+    faults, rows = _Faults(tables), _spelled_alike(rows, tables["Truth"])
     lesions = _lesions(rows["Truth"], faults)
-    readings, notes = _readings(tables["Truth"], rows, faults)
+    readings, notes = _readings(rows, faults)
     readings["truth"] = readings["case"].isin(lesions["case"]).astype(int)
     found, false_marks = (_placed(rows, sheet, readings, faults) for sheet in ("TP", "FP"))
     _check_lesion_marks(found, lesions, faults)
@@ -66,7 +69,7 @@ def read_jafroc(path: Path) -> tuple[Responses, list[str]]:
     lesions = lesions.merge(found[["reading", "lesion", "rating"]], how="left")
     lesions = lesions.fillna({"rating": UNMARKED}).drop(columns="case")
     responses = Responses(readings, lesions, false_marks[["reading", "rating"]])
-    return responses, notes + _silent_readers(readings)
+    return responses, notes + _silent_readers(readings, found)
 
 
 class _Faults:
@@ -124,6 +127,23 @@ def _reader_of(table: Table, name: str) -> Callable[[str], pd.Series]:
     return table.numbers if name == "rating" else table.labels
 
 
+def _spelled_alike(rows: dict[str, pd.DataFrame], truth: Table) -> dict[str, pd.DataFrame]:
+    """Add Truth's lists, and spell each reader and modality one way: 1.0 in one sheet is 1."""
+    rows = {sheet: table.copy() for sheet, table in rows.items()}
+    for name in KEY[:2]:
+        first: dict[str, str] = {}
+
+        def spelled(label: str, first: dict[str, str] = first) -> str:
+            return first.setdefault(spelling_key(label), label)
+
+        if column := truth.find(HEADERS["FP"][name]):
+            lists = truth.text(column).str.split(r"\s*,\s*")
+            rows["Truth"][name] = [list(dict.fromkeys(map(spelled, each))) for each in lists]
+        for sheet in ("FP", "TP"):
+            rows[sheet][name] = rows[sheet][name].map(spelled).astype(object)
+    return rows
+
+
 def _paradigm(truth: Table) -> str:
     return str(truth.text("Paradigm").iloc[0].upper()) if truth.find("Paradigm") else ""
 
@@ -148,34 +168,31 @@ def _lesions(truth: pd.DataFrame, faults: _Faults) -> pd.DataFrame:
     return lesions.assign(weight=(lesions["weight"] / total).where(total != 0, equal))
 
 
-def _readings(
-    table: Table, rows: dict[str, pd.DataFrame], faults: _Faults
-) -> tuple[pd.DataFrame, list[str]]:
+def _listed_pairs(truth: pd.DataFrame, faults: _Faults) -> list[list[tuple[str, str]]]:
+    lists = list(zip(truth["reader"], truth["condition"], strict=True))
+    unlisted = truth[[not all(readers + conditions) for readers, conditions in lists]]
+    remedy = "List them with commas between, such as 1,2,3."
+    faults.add("Truth", unlisted, "case {case} lacks a ReaderID or a ModalityID", remedy)
+    faults.problems.raise_any()
+    require_size(readings=sum(len(readers) * len(conditions) for readers, conditions in lists))
+    return [list(product(*both)) for both in lists]
+
+
+def _marking_pairs(rows: dict[str, pd.DataFrame]) -> list[list[tuple[str, str]]]:
+    marks = pd.concat([rows["TP"], rows["FP"]])
+    pairs = list(dict.fromkeys(zip(marks["reader"], marks["condition"], strict=True)))
+    if not pairs:
+        raise InputError("there is no mark and no list of readers", "Add them.")
+    require_size(readings=len(pairs) * len(rows["Truth"]))
+    return [pairs] * len(rows["Truth"])
+
+
+def _readings(rows: dict[str, pd.DataFrame], faults: _Faults) -> tuple[pd.DataFrame, list[str]]:
     """Who read what: as Truth lists it or, in the older form, as far as the marks show."""
-    truth, notes = rows["Truth"], []
-    if table.find("ReaderID") and table.find("ModalityID"):
-        lists = [table.text(name).str.split(r"\s*,\s*") for name in ("ReaderID", "ModalityID")]
-        unlisted = truth[[not all(a + b) for a, b in zip(*lists, strict=True)]]
-        remedy = "List them with commas between, such as 1,2,3."
-        faults.add("Truth", unlisted, "case {case} lacks a ReaderID or a ModalityID", remedy)
-        faults.problems.raise_any()
-        require_size(readings=sum(len(a) * len(b) for a, b in zip(*lists, strict=True)))
-        pairs = [
-            list(product(dict.fromkeys(a), dict.fromkeys(b))) for a, b in zip(*lists, strict=True)
-        ]
-    else:
-        marks = pd.concat([rows["TP"], rows["FP"]])
-        seen = list(dict.fromkeys(zip(marks["reader"], marks["condition"], strict=True)))
-        if not seen:
-            raise InputError(
-                "there is no mark and no list of readers", "Add them.", file=table.path
-            )
-        require_size(readings=len(seen) * len(truth))
-        pairs = [seen] * len(truth)
-        notes.append(
-            "Truth does not say who read what. A reader with any mark in a condition is taken to "
-            "have read every case in it."
-        )
+    truth = rows["Truth"]
+    has_lists = "reader" in truth and "condition" in truth
+    pairs = _listed_pairs(truth, faults) if has_lists else _marking_pairs(rows)
+    notes = [] if has_lists else [UNLISTED]
     listed = truth.assign(pair=pairs).explode("pair")
     twice = listed[listed.duplicated(["case", "lesion", "pair"])]
     twice = twice[~twice.index.duplicated()]
@@ -220,10 +237,12 @@ def _check_one_rating_each(
         faults.problems.add("there are no ratings", remedy, file=faults.tables["TP"].path)
 
 
-def _silent_readers(readings: pd.DataFrame) -> list[str]:
-    highest = readings.groupby(KEY[:2])["rating"].max()
+def _silent_readers(readings: pd.DataFrame, found: pd.DataFrame) -> list[str]:
+    """A reader who found nothing at all is more likely a slip in an identifier."""
+    finders = set(zip(found["reader"], found["condition"], strict=True))
     return [
-        f"Reader {reader!r} has no mark at all in modality {condition!r}, and counts as having "
-        "called every case normal."
-        for reader, condition in highest.index[np.isinf(highest)]
+        f"Reader {reader!r} marked no lesion at all in modality {condition!r}. Check that this is "
+        "so: it counts as having missed them all."
+        for reader, condition in readings[KEY[:2]].drop_duplicates().to_numpy()
+        if (reader, condition) not in finders
     ]

@@ -170,6 +170,11 @@ def test_a_workbook_in_the_older_form(workbook):
     assert values(tables_of("mrmc", workbook(), "--fom", "auc"), "auc") == [1]
 
 
+def test_sheets_may_spell_an_identifier_differently(workbook):
+    respelled = [SHEETS["LL"][0], ["a", "1.0", "3.0", 1, 4], ["a", "1.0", "04", 1, 3]]
+    assert values(tables_of("mrmc", workbook(LL=respelled)), "wafroc") == pytest.approx([WAFROC])
+
+
 def test_a_workbook_without_false_marks(workbook):
     tables = tables_of("mrmc", workbook(nl=SHEETS["nl"][:1]))
     assert values(tables, "wafroc") == pytest.approx([(0.8 + 0.2 / 2 + 1) / 2])
@@ -211,6 +216,4 @@ def test_bad_workbooks_are_refused(workbook, changes, message):
 
 
 def test_a_listed_reader_without_marks_is_pointed_out(workbook):
-    assert (
-        "'B' has no mark at all" in invoke("mrmc", workbook(Truth=listing("A, B", "FROC"))).stderr
-    )
+    assert "'B' marked no lesion" in invoke("mrmc", workbook(Truth=listing("A, B", "FROC"))).stderr
