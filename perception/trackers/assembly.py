@@ -18,6 +18,8 @@ from mammogaze.perception.sampling import typical_period_ms
 from mammogaze.perception.trackers.source import Source
 
 PERIODS_MS = (0.1, 250.0)
+FARTHEST_POSITION = 1e6
+LONGEST_STEP_MS = 1e11  # three years
 # Logs round their times, so that a fixation may seem to end just after the next begins.
 ROUNDED_OVERLAP_MS = 50.0
 # Times are kept to the nanosecond: what is left is the error of subtracting a large clock.
@@ -44,7 +46,9 @@ def from_samples(source: Source, samples: pd.DataFrame, **facts: Any) -> Recordi
         notes = [] if header_hz > 1000 else source.notes
         time_ms = _spread_ties(time_ms, samples.trial.to_numpy(), notes)
         facts |= _rates(time_ms, header_hz, source.notes)
-    seen = np.isfinite(samples.x) & np.isfinite(samples.y)
+    seen = (samples.x.abs() < FARTHEST_POSITION) & (samples.y.abs() < FARTHEST_POSITION)
+    if absurd := int((samples.x.notna() & samples.y.notna() & ~seen).sum()):
+        source.notes.append(f"{absurd:,} positions are beyond any screen, and are taken as lost.")
     samples = samples.assign(
         time_ms=time_ms.round(DECIMALS_OF_MS), x=samples.x.where(seen), y=samples.y.where(seen)
     )
@@ -91,6 +95,9 @@ def _shifted(rows: pd.DataFrame, origin_ms: float) -> pd.DataFrame:
 
 def _require_order(time_ms: Floats, trial: Ints, rows: pd.Index) -> None:
     steps = np.diff(time_ms)
+    if len(leaps := np.flatnonzero(~(np.abs(steps) < LONGEST_STEP_MS))):
+        fault = f"time leaps by {steps[leaps[0]]:.3g} ms"
+        raise InputError(fault, "Correct or remove the row.", row=int(rows[leaps[0] + 1]))
     if len(back := np.flatnonzero((steps < 0) & (trial[1:] == trial[:-1]))):
         raise InputError(
             f"time goes back by {-steps[back[0]]:,.6g} ms within one trial",

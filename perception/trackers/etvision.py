@@ -15,6 +15,7 @@ from mammogaze.perception.trackers.source import Source
 
 LABELS = ("start_of_record", "status", "horz_gaze_coord", "vert_gaze_coord")
 PUPIL_AND_REFLECTION = {"left": 0x30, "right": 0x0C}
+UNEDITED_REMEDY = "Export the file again, and do not edit it."
 
 
 def recognises(table: TableFile) -> bool:
@@ -50,7 +51,7 @@ def read(table: TableFile, source: Source) -> Recording:
             "only while the head stays still."
         )
     if "xdat" in rows:
-        samples["marker"] = rows.xdat.round().astype("Int64") & source.settings.marker_mask
+        samples["marker"] = _xdat(rows.xdat) & source.settings.marker_mask
     marks = rows.get("mark", pd.Series(0, rows.index))
     messages = asl.mark_messages(samples.assign(trial=1), marks.where(marks > 0))
     return from_samples(
@@ -62,11 +63,18 @@ def _first_lines(table: TableFile) -> str:
     return ",".join(cell for row in table.preamble for cell in row).casefold()
 
 
+def _xdat(values: pd.Series) -> pd.Series:
+    if len(wrong := values[~values.isin(range(2**16))]):
+        fault = f"XDAT is {wrong.iloc[0]:g}, and must be a whole number from 0 to 65535"
+        raise InputError(fault, UNEDITED_REMEDY, row=int(wrong.index[0]))
+    return values.astype(int)
+
+
 def _status(cells: pd.Series) -> pd.Series:
     bits = {cell: re.fullmatch(r"(?:0b)?([01]{1,8})", cell) for cell in cells.unique()}
     status = cells.map({cell: int(digits[1], 2) for cell, digits in bits.items() if digits})
     if status.isna().any():
         row = status.isna().idxmax()
         fault = f"the status is {cells[row]!r}, and ETVision writes up to eight binary digits"
-        raise InputError(fault, "Export the file again, and do not edit it.", row=int(row))
+        raise InputError(fault, UNEDITED_REMEDY, row=int(row))
     return status.astype(int)

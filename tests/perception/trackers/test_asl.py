@@ -135,6 +135,7 @@ def test_etvision_gaze_holds_while_either_eye_is_found(read, refused):
     assert read(content).samples.pupil[:2].tolist() == [41, 41]
     assert read(content).samples.x.notna()[:3].tolist() == [True, True, False]
     assert "binary digits" in refused(logs.etvision().replace("00111100", "60"))
+    assert "XDAT is 7.5" in refused(logs.etvision().replace(",7,", ",7.5,"))
 
 
 def test_asl_results_are_found_by_label_in_a_workbook(tmp_path):

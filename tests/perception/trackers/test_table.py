@@ -32,7 +32,7 @@ def test_a_unit_that_the_rate_contradicts_is_refused(refused, tick):
 
 
 @pytest.mark.parametrize(
-    "lost", [(0, 0), (-1, -1), ("NaN", "NaN"), (".", "."), ("", 5), (-32768,) * 2]
+    "lost", [(0, 0), (-1, -1), ("NaN", "NaN"), (".", "."), ("", 5), (-32768,) * 2, (3e38, 5)]
 )
 def test_the_ways_to_write_loss(read, lost):
     samples = read(sample_table(lost=lost)).samples
@@ -160,6 +160,7 @@ def test_saccades_in_a_table_of_events_are_no_fixations(read):
         ("time_ms,x,y\n0,1,2\n20,1,2\n10,1,2\n", "row 4: time goes back by 10 ms"),
         ("time_ms,x,y\n0,1,2\n,1,2\n20,1,2\n", "row 3: column 'time_ms' is empty"),
         ("time_ms,x,y\n0,1,2\n10,one,2\n", "row 3: column 'x' is 'one'"),
+        ("time_ms,x,y\n0,1,2\n1e300,1,2\n", "row 3: time leaps"),
         ("time_ms,x,y\n5,1,2\n5,1,2\n", "never advances"),
         ("time_ms,x,y\n0,1,2\n10,1,2\n20,1", "cut off"),
         ("start_ms,end_ms,x,y\n0,200,5,6\n300,250,5,6\n", "row 3: the fixation lasts -50 ms"),
