@@ -12,9 +12,11 @@ from mammogaze.report.sections import (
     mass_gallery,
     overview,
     patches,
+    power,
     quality,
     search,
     selection,
+    validation,
 )
 
 
@@ -33,6 +35,8 @@ def sections_of(results: Results, *, pixels: bool) -> list[Section]:
         quality.section(results),
         selection.section(results),
         mass_gallery.section(results),
+        validation.section(results),
+        power.section(results),
     ]
     return [section for section in sections if section]
 

@@ -1,0 +1,1 @@
+"""`power`: how likely a planned study is to find an effect."""

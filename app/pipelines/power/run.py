@@ -1,0 +1,92 @@
+"""Power for both kinds of study, from an effect size or from a pilot's results."""
+
+from dataclasses import asdict, replace
+
+import pandas as pd
+
+from mammogaze.core.errors import InputError
+from mammogaze.core.parallel import SERIAL, Runner
+from mammogaze.core.results import Results
+from mammogaze.pipelines.power.masses import masses_power, pilot_design
+from mammogaze.pipelines.power.pilot import pilot_power
+from mammogaze.pipelines.power.pilot_accuracy import accuracy_power
+from mammogaze.pipelines.power.reading import reading_power
+from mammogaze.pipelines.power.settings import PowerSettings
+from mammogaze.report.wording import count, series
+from mammogaze.results.provenance import provenance
+
+COLUMNS = [
+    *("kind", "test", "effect", "difference", "auc", "readers", "cases"),
+    *("power", "low", "high", "studies", "tested"),
+]
+Parts = list[tuple[str, Results]]
+
+
+def power(
+    settings: PowerSettings, pilot: Results | None = None, *, seed: int = 1, runner: Runner = SERIAL
+) -> Results:
+    """The table `power`: each test's chance of p ≤ 0.05, for each number of readers and cases."""
+    if settings.measures and not pilot:
+        raise InputError("--measure names a measure of a pilot", "Give --pilot, or leave it out.")
+    parts = _reading(settings, pilot, seed, runner) if settings.kind != "masses" else []
+    parts += _masses(settings, pilot, seed, runner) if settings.kind != "reading" else []
+    results = Results(
+        settings={"power": asdict(settings) | {"pilot": pilot is not None}},
+        provenance=provenance([]),
+        title="Power",
+        seed=seed,
+    )
+    for _, part in parts:
+        results.update(part)
+    tables = [part.tables["power"].assign(kind=kind) for kind, part in parts if part.tables]
+    if not tables:
+        raise InputError(
+            " ".join(["the pilot's results hold no test to plan from.", *results.notes]),
+            "Use the results of run, select or mrmc, or leave out --pilot and give --effect.",
+        )
+    table = pd.concat(tables, ignore_index=True).reindex(columns=COLUMNS).round(4)
+    results.tables = {"power": table} | {n: t for n, t in results.tables.items() if n != "power"}
+    results.notes += _untested(table)
+    return results
+
+
+def _masses(settings: PowerSettings, pilot: Results | None, seed: int, runner: Runner) -> Parts:
+    if pilot and "estimate" not in pilot.tables:
+        return []
+    design = pilot_design(pilot.tables["estimate"].iloc[0]) if pilot else None
+    if design and settings.effect is None and not design.effect > 0:
+        note = "The pilot's masses show no nested area above 0.5. Give --effect to plan for them."
+        return [("masses", Results(notes=[note]))]
+    return [("masses", masses_power(settings, design, seed=seed, runner=runner))]
+
+
+def _reading(settings: PowerSettings, pilot: Results | None, seed: int, runner: Runner) -> Parts:
+    if pilot is None:
+        return [("reading", reading_power(settings, seed=seed, runner=runner))]
+    if "readings" in pilot.tables:
+        readers, cases = (pilot.tables["readings"][it].nunique() for it in ("reader", "patient"))
+    elif "mrmc" in pilot.tables:
+        readers, cases = (int(pilot.tables["mrmc"][it].max()) for it in ("readers", "cases"))
+    else:
+        return []
+    grid = settings.grid(
+        tuple(max(readers, 2) * it for it in (1, 2, 3)), tuple(cases * it for it in (1, 2, 4, 8))
+    )
+    measures = pilot_power(pilot, grid, settings, seed=seed, runner=runner)
+    caution = (
+        f"The pilot has {count(readers, 'reader')} and {count(cases, 'case')} (patients). Its "
+        "variances and effects are taken as true, and the intervals do not cover their error."
+    )
+    return [
+        ("reading", replace(measures, notes=[caution, *measures.notes])),
+        ("reading", accuracy_power(pilot, grid, settings.effect)),
+    ]
+
+
+def _untested(table: pd.DataFrame) -> list[str]:
+    if not len(tests := table.test[table.tested < 1].unique()):
+        return []
+    return [
+        f"Some studies had too few readers or cases to give a p for {series(map(repr, tests))}. "
+        "They count as finding nothing, and the column `tested` gives the share that had a p."
+    ]

@@ -1,0 +1,1 @@
+"""`validate`: how the tests, intervals and gaze measures fare on studies with known truth."""

@@ -1,0 +1,125 @@
+"""The observations of `validate` as result tables."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.pipelines.monte_carlo import Interval, mean_interval, share_interval
+from mammogaze.pipelines.validation import recovery, trials
+from mammogaze.pipelines.validation.settings import (
+    AGREE,
+    DIFFER,
+    FAILS,
+    FULL_STUDIES,
+    HOLDS,
+    LEAST_COVERAGE,
+    MOST_FALSE_POSITIVES,
+    UNDECIDED,
+)
+from mammogaze.pipelines.validation.trials import AREA, BY_PAPER, COVERED, REJECTED
+
+_KEY = ["part", "scenario", "subject"]
+
+
+def false_positives(seen: pd.DataFrame, studies: int) -> pd.DataFrame:
+    table = _beside_paper(seen, REJECTED, "rate").rename(columns={"subject": "test"})
+    excess = table[["rate", "low", "high"]].to_numpy() - MOST_FALSE_POSITIVES
+    return table.assign(verdict=_verdicts(excess, studies))
+
+
+def coverage(seen: pd.DataFrame, studies: int) -> pd.DataFrame:
+    table = _beside_paper(seen, COVERED, "coverage").rename(columns={"subject": "interval"})
+    excess = LEAST_COVERAGE - table[["coverage", "high", "low"]].to_numpy()
+    return table.assign(verdict=_verdicts(excess, studies))
+
+
+def auc_bias(seen: pd.DataFrame) -> pd.DataFrame:
+    """Each estimate less the true area of the same study's final discriminant."""
+    rows = []
+    for scenario, own in seen[seen.quantity == AREA].groupby("scenario", sort=False):
+        areas = own.pivot(index="trial", columns="subject", values="value")
+        for estimate in (trials.SELECTED_AREA, trials.NESTED_AREA):
+            truth, found = areas[trials.TRUE_AREA], areas[estimate]
+            means = len(areas), truth.mean(), found.mean()
+            rows.append((scenario, estimate, *means, *mean_interval(found - truth)))
+    columns = ["scenario", "estimate", "studies", "auc_true", "auc", "bias", "low", "high"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def recovered(seen: pd.DataFrame) -> pd.DataFrame:
+    """One row for each tracker and item. Each trial is one case."""
+    key = ["log_format", "noise_deg", "drift_deg", "subject"]
+    found, genuine = (
+        _summary(seen[seen.quantity == name], key, share_interval).rename(columns={"value": name})
+        for name in (recovery.RECOVERED, recovery.GENUINE)
+    )
+    genuine = genuine.rename(columns={"low": "genuine_low", "high": "genuine_high"})
+    offsets = seen[seen.quantity == recovery.OFFSET].groupby(key).value.mean()
+    table = found.merge(genuine.drop(columns="studies"), "left", key)
+    table = table.join(offsets.rename(recovery.OFFSET), on=key)
+    return table.rename(columns={"subject": "item", "studies": "cases"})
+
+
+def image_agreement(features: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
+    """They agree if their difference lies within its own 95% interval of 0 (Newcombe's)."""
+    key = ["scenario", "subject", "quantity"]
+
+    def summary(seen: pd.DataFrame, name: str) -> pd.DataFrame:
+        seen = seen[seen.subject != trials.TRUE_AREA]
+        areas = seen.quantity == AREA
+        parts = (
+            _summary(seen[~areas], key, share_interval),
+            _summary(seen[areas], key, mean_interval),
+        )
+        return _prefixed(pd.concat([part for part in parts if len(part)]), name, name)
+
+    table = summary(features, "features").drop(columns="studies").merge(summary(images, "images"))
+    reach_down = np.hypot(table.images - table.images_low, table.features_high - table.features)
+    reach_up = np.hypot(table.images_high - table.images, table.features - table.features_low)
+    gap = table.images - table.features
+    agreement = np.where((gap <= reach_down) & (-gap <= reach_up), AGREE, DIFFER)
+    papers = table.quantity.str.endswith(BY_PAPER) | (table.subject == trials.SELECTED_AREA)
+    table.insert(2, "procedure", np.where(papers, "paper", "default"))
+    return table.assign(
+        quantity=table.quantity.str.removesuffix(BY_PAPER),
+        verdict=np.where(images.trial.max() > 0, agreement, UNDECIDED),
+    )
+
+
+def _beside_paper(seen: pd.DataFrame, quantity: str, name: str) -> pd.DataFrame:
+    ours, papers = (
+        _summary(seen[seen.quantity == quantity + whose], _KEY, share_interval)
+        for whose in ("", BY_PAPER)
+    )
+    papers = _prefixed(papers.drop(columns="studies"), "paper", f"paper_{name}")
+    return ours.rename(columns={"value": name}).merge(papers, "left", _KEY)
+
+
+def _summary(
+    seen: pd.DataFrame, key: list[str], interval: Callable[[pd.Series], Interval]
+) -> pd.DataFrame:
+    """`studies` counts those that gave a value. Trials are the independent units."""
+    rows = [
+        (*labels, len(own), *interval(own.groupby("trial").value.mean()))
+        for labels, own in seen.dropna(subset="value").groupby(key, sort=False)
+    ]
+    table = pd.DataFrame(rows, columns=[*key, "studies", *Interval._fields])
+    return table.astype(dict.fromkeys(Interval._fields, float))
+
+
+def _prefixed(table: pd.DataFrame, prefix: str, name: str) -> pd.DataFrame:
+    return table.rename(columns={"value": name, "low": f"{prefix}_low", "high": f"{prefix}_high"})
+
+
+def _verdicts(excess: np.ndarray, studies: int) -> list[str]:
+    """From how far each rate, and its interval's better and worse end, lie past the limit.
+
+    The limits allow for the chance of a full run. A shorter one is judged by its interval.
+    """
+    return [
+        (FAILS if rate > 0 else HOLDS)
+        if studies >= FULL_STUDIES or best > 0 or worst <= 0
+        else UNDECIDED
+        for rate, best, worst in excess.round(12)
+    ]

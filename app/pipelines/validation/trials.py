@@ -1,0 +1,170 @@
+"""One study at the level of features, put through the same functions as a real one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mammogaze.core.arrays import Floats
+from mammogaze.pipelines.monte_carlo import Observation
+from mammogaze.report.wording import ALPHA
+from mammogaze.simulators.null_features import FeatureDesign, simulate_features
+from mammogaze.simulators.null_readers import Design, check_study
+from mammogaze.simulators.null_regions import RegionDesign, simulate_regions
+from mammogaze.stats.anova import anova
+from mammogaze.stats.art_validation import cross_validate
+from mammogaze.stats.cohort import Cohort
+from mammogaze.stats.comparisons import Factor
+from mammogaze.stats.roc import delong
+from mammogaze.stats.selection import Selection, select
+from mammogaze.stats.selection_settings import SelectionSettings
+
+Observations = Iterator[Observation]
+
+REJECTED, COVERED, AREA = "rejected", "covered", "area"
+BY_PAPER = " by the paper's procedure"
+TRUE_AREA, SELECTED_AREA, NESTED_AREA = "true", "selected", "nested"
+# The search, its null and its folds as by default, but for fewer sizes and replicates.
+# With 39 replicates p can be exactly 0.05.
+SEARCH = SelectionSettings(k=(2, 3), nulls=39)
+_MEASURES = {
+    "normal": "a plain measure",
+    "skewed": "a skewed measure",
+    "binary": "a share",
+    "first_hit_ms": "time to first hit",
+    "auc": "AUC",
+    "sensitivity": "sensitivity",
+}
+
+
+def texture_trial(design: RegionDesign, by: str, rng: np.random.Generator) -> Observations:
+    regions = simulate_regions(design, rng)
+    values, units = regions.filter(like="value"), regions["patient"]
+    return texture_checks(anova(values, regions[by], cases=units, readers=regions["reader"]).tables)
+
+
+def rows_trial(
+    sizes: tuple[int, ...], spreads: tuple[float, ...], rng: np.random.Generator
+) -> Observations:
+    """Groups of independent rows, as in a table that names no case or reader."""
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    values = rng.normal(size=(len(groups), RegionDesign.values)) * np.take(spreads, groups)[:, None]
+    return texture_checks(anova(pd.DataFrame(values).add_prefix("v"), pd.Series(groups)).tables)
+
+
+def texture_checks(tables: dict[str, pd.DataFrame]) -> Observations:
+    """Shares of the distinct bands. A band's Scheffé intervals must all cover 0 at once."""
+    tests, pairs = tables["anova"], tables["scheffe"]
+    distinct = (tests["same_as"] == "").to_numpy()
+
+    def by_band(table: pd.DataFrame, column: str) -> Floats:
+        return np.asarray(table[column].to_numpy(float).reshape(len(tests), -1)[distinct])
+
+    for suffix, whose in (("", ""), ("_classical", BY_PAPER)):
+        p, pair_p = by_band(tests, f"p{suffix}"), by_band(pairs, f"p{suffix}")
+        yield Observation("ANOVA of a band", REJECTED + whose, _rejected(p))
+        smallest = np.fmin.reduce(pair_p, axis=1)
+        yield Observation("Scheffé, any pair", REJECTED + whose, _rejected(smallest))
+        # The paper makes no allowance for the number of bands.
+        least = np.fmin.reduce(p if whose else by_band(tests, "p_adjusted"), axis=None)
+        yield Observation("ANOVA, any band", REJECTED + whose, _rejected(least))
+        missed = (by_band(pairs, f"low{suffix}") > 0) | (by_band(pairs, f"high{suffix}") < 0)
+        covered = np.asarray(~missed[np.isfinite(smallest)].any(axis=1))
+        yield Observation("Scheffé, all pairs", COVERED + whose, _mean(covered))
+
+
+def art_trial(design: RegionDesign, rng: np.random.Generator) -> Observations:
+    """The reader is no input: readers differ in their error rates, which ART could truly learn."""
+    regions = simulate_regions(design, rng)
+    tables = cross_validate(
+        regions.filter(like="value"),
+        regions["outcome"],
+        patients=regions["patient"],
+        seed=draw_seed(rng),
+    ).tables
+    names = {"art": "ART's accuracy", "lda": "linear baseline's accuracy"}
+    rows = [(names[it.classifier], it, it.chance) for it in tables["art_overall"].itertuples()]
+    rows += [(f"ART's {it.score} AUC", it, 0.5) for it in tables["art_scores"].itertuples()]
+    for name, row, chance in rows:
+        above = np.nan if np.isnan(row.low) else float(row.low > chance)
+        yield Observation(f"{name} above chance", REJECTED, above)
+        yield Observation(name, COVERED, _covered(row.low, row.high, chance))
+
+
+def readers_trial(design: Design, by: Factor, rng: np.random.Generator) -> Observations:
+    for name, p, covered in check_study(design, rng, by=by):
+        start, _, last = name.rpartition(" ")
+        start = "comparison of" if name in _MEASURES else start
+        subject = f"{start} {_MEASURES.get(last, last)}"
+        yield Observation(subject, REJECTED, _rejected(p))
+        yield Observation(subject.replace("test of", "difference in"), COVERED, covered)
+
+
+def roc_trial(design: FeatureDesign, rng: np.random.Generator) -> Observations:
+    """Two correlated scores of one true area: each weighs two of three informative features."""
+    weights = np.array([[1.0, 1, 0], [0, 1, 1]])
+    scores = pd.DataFrame(simulate_features(design, rng)[:, :3] @ weights.T)
+    areas = delong(design.truth, scores, clusters=design.patients)
+    area, pair = areas.intervals().iloc[0], areas.comparisons().iloc[0]
+    truth = design.true_area(np.arange(3), weights[0])
+    yield Observation("DeLong's paired test", REJECTED, _rejected(pair["p"]))
+    yield Observation("DeLong's difference", COVERED, _covered(pair["low"], pair["high"], 0))
+    for name, end in (("DeLong's area", ""), ("DeLong's area, logit", "_logit")):
+        yield Observation(name, COVERED, _covered(area[f"low{end}"], area[f"high{end}"], truth))
+
+
+def search_trial(design: FeatureDesign, rng: np.random.Generator) -> Observations:
+    return search_checks(
+        simulate_features(design, rng), Cohort.of(design.truth, design.patients), rng
+    )
+
+
+def search_checks(values: Floats, cohort: Cohort, rng: np.random.Generator) -> Observations:
+    """The paper's null resamples rows, knows no patients, and is judged size by size."""
+    settings, seed = replace(SEARCH, outer_repeats=0), draw_seed(rng)
+    ours = select(values, cohort, settings, seed=seed)
+    rows = replace(settings, null="bootstrap-rows")
+    papers = select(values, Cohort.of(cohort.truth), rows, seed=seed)
+    yield Observation("selection, one size", REJECTED, _rejected(ours.p))
+    yield Observation("selection, one size", REJECTED + BY_PAPER, _rejected(papers.p))
+    yield Observation("selection, whole search", REJECTED, _rejected(ours.p_search))
+    yield Observation("selection, whole search", REJECTED + BY_PAPER, _rejected(papers.p.min()))
+
+
+def nested_trial(design: FeatureDesign, rng: np.random.Generator) -> Observations:
+    cohort = Cohort.of(design.truth, design.patients)
+    found = nested_selection(simulate_features(design, rng), cohort, rng)
+    return nested_checks(found, design.true_area(found.subset, found.discriminant.weights))
+
+
+def nested_selection(values: Floats, cohort: Cohort, rng: np.random.Generator) -> Selection:
+    return select(values, cohort, replace(SEARCH, nulls=0), seed=draw_seed(rng))
+
+
+def nested_checks(found: Selection, true_area: float) -> Observations:
+    """`true_area` is that of the final discriminant, which is what a user would go on to apply."""
+    assert found.nested
+    yield Observation(TRUE_AREA, AREA, true_area)
+    yield Observation(SELECTED_AREA, AREA, found.areas.max())
+    yield Observation(NESTED_AREA, AREA, found.nested.auc)
+    yield Observation(
+        "nested AUC", COVERED, _covered(found.nested.low, found.nested.high, true_area)
+    )
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))
+
+
+def _rejected(p: Floats | float) -> float:
+    given = np.atleast_1d(p)
+    return _mean(given[np.isfinite(given)] <= ALPHA)
+
+
+def _covered(low: float, high: float, truth: float) -> float:
+    return np.nan if np.isnan(low + high) else float(low <= truth <= high)
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) else np.nan

@@ -1,0 +1,103 @@
+"""How likely a study of each size is to find the effect."""
+
+from functools import partial
+from textwrap import fill
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mammogaze.core.results import Results
+from mammogaze.report.blocks import Listing, Plot, Section
+from mammogaze.report.effects import capital
+from mammogaze.report.factor_plots import panels
+from mammogaze.report.style import MUTED, SERIES_COLOURS
+from mammogaze.report.wording import count, series
+
+WANTED_POWER = 0.8
+MOST_PANELS = 24
+_TITLES = {"reading": "a reading study", "masses": "a study of masses"}
+_HILLIS = (
+    "Hillis SL, Obuchowski NA, Berbaum KS. Power estimation for multireader ROC methods: an "
+    "updated and unified approach. Acad Radiol 2011;18:129–142."
+)
+
+
+def section(results: Results) -> Section | None:
+    if "power" not in results.tables:
+        return None
+    table, settings = results.tables["power"], results.settings["power"]
+    blocks: list[str | Plot | Listing] = [
+        "Power is the share of studies that find the effect, at p ≤ 0.05. The notes say what was "
+        "assumed."
+    ]
+    for kind, own in table.groupby("kind", sort=False):
+        caption = (
+            f"The power of {_TITLES[kind]}. Bars are 95% Monte-Carlo intervals, and the grey line "
+            f"is {WANTED_POWER:.0%}."
+        )
+        blocks += [
+            Plot(f"power_{kind}", caption, partial(_draw, own)),
+            Listing(
+                "Its figures.", own.drop(columns="kind").dropna(axis=1, how="all"), folded=True
+            ),
+        ]
+    by_formula = table.studies.isna()
+    simulated = count(settings["studies"], "simulated study", "simulated studies")
+    ways = [f"from {simulated} of each size"] * (not by_formula.all())
+    ways += ["for the multi-reader test by the formula of Hillis et al."] * bool(by_formula.any())
+    source = "A pilot study gave the variances. " if settings["pilot"] else ""
+    return Section(
+        "Power",
+        blocks,
+        [_finding(own) for _, own in table.groupby(["kind", "test"], sort=False)],
+        f"{source}Power at a two-sided level of 0.05 was found {series(ways).rstrip('.')}.",
+        [_HILLIS] * bool(by_formula.any()),
+    )
+
+
+def _finding(rows: pd.DataFrame) -> str:
+    first = rows.iloc[0]
+    start = f"{capital(first.kind)}, {first.test}, at {first.effect:.2g} SD"
+    enough = rows[rows.power >= WANTED_POWER].drop_duplicates("readers").drop_duplicates("cases")
+    if enough.empty:
+        best = rows.loc[rows.power.idxmax()]
+        return (
+            f"{start}: no size tried reaches {WANTED_POWER:.0%} power. The most is "
+            f"{best.power:.0%}, with {_size(best)}."
+        )
+    sizes = ", or ".join(f"{_size(it)} ({it.power:.0%})" for _, it in enough.iterrows())
+    return f"{start}: the smallest size tried with {WANTED_POWER:.0%} power is {sizes}."
+
+
+def _size(row: pd.Series) -> str:
+    cases = count(int(row.cases), "case")
+    return cases if pd.isna(row.readers) else f"{count(int(row.readers), 'reader')} and {cases}"
+
+
+def _draw(table: pd.DataFrame) -> Figure:
+    tests = list(table.groupby("test", sort=False))[:MOST_PANELS]
+    figure, grid = panels(len(tests), across=3, height_in=2.5)
+    for axes, (test, rows) in zip(grid, tests, strict=True):
+        _draw_test(axes, rows)
+        axes.set_title(f"{fill(test, 30, max_lines=3)}\n{rows.effect.iloc[0]:.2g} SD", size=8.5)
+    if table.readers.notna().any():
+        figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return figure
+
+
+def _draw_test(axes: Axes, rows: pd.DataFrame) -> None:
+    """More readers are darker."""
+    lines = rows.groupby("readers", dropna=False)
+    shades = colormaps["viridis"](np.linspace(0.75, 0.1, len(lines)))
+    for (readers, own), shade in zip(lines, shades, strict=True):
+        colour = shade if len(lines) > 1 else SERIES_COLOURS[0]
+        axes.plot(own.cases, 100 * own.power, "o-", ms=3.5, c=colour, label=f"{readers:g} readers")
+        axes.vlines(own.cases, 100 * own.low, 100 * own.high, color=colour, lw=0.8)
+    axes.axhline(100 * WANTED_POWER, color=MUTED, lw=0.8, zorder=0)
+    axes.set(xscale="log", xlabel="Cases", ylabel="Power, %", ylim=(0, 103))
+    cases = np.unique(rows.cases)
+    axes.set_xticks(cases, map(str, cases), rotation=60 if len(cases) > 6 else 0)
+    axes.minorticks_off()
