@@ -15,8 +15,9 @@ from mammogaze.stats.search import Winners, best_subsets
 from mammogaze.stats.selection_settings import SelectionSettings
 
 # Folds share their patients and the search adds its own variance, so the standard error of one
-# fixed score is too small. docs/methods/selection.md has the coverage that this factor gives.
-ERROR_INFLATION = 1.5
+# fixed score is too small. The final search has more rows than any fold's, and may find features
+# that they missed, so the upper limit needs more room. benchmarks/selection_levels.py checks both.
+LOWER_INFLATION, UPPER_INFLATION = 1.5, 2.5
 
 FoldName = tuple[int, int]  # the repeat and the fold, counted from 1
 
@@ -67,7 +68,8 @@ def nested_estimate(
         for (name, test), it in zip(tests.items(), finished, strict=True)
     ]
     area = float(np.mean([fold.auc for fold in folds]))
-    low, high = score_interval(area, *cohort.class_patients, inflation=ERROR_INFLATION)
+    low, _ = score_interval(area, *cohort.class_patients, inflation=LOWER_INFLATION)
+    _, high = score_interval(area, *cohort.class_patients, inflation=UPPER_INFLATION)
     return Nested(area, low, high, folds)
 
 

@@ -13,6 +13,9 @@ from mammogaze.core.arrays import Bools, Floats
 from mammogaze.core.errors import InputError
 
 LEVEL = 0.95
+NORMAL_QUANTILE = float(special.ndtri((1 + LEVEL) / 2))
+FEW_UNITS = 15  # with fewer in the rarer class, the normal reference rejects too often
+FEW_ERRORS = 5  # patients of the rarer class × the area's distance from 0 or 1
 NO_SPREAD = 1e-12  # a standard error below this is rounding
 
 
@@ -62,7 +65,7 @@ def score_interval(
     >>> [round(limit, 3) for limit in score_interval(1.0, 20, 20)]
     [0.904, 1.0]
     """
-    reach = (inflation * special.ndtri((1 + LEVEL) / 2)) ** 2 / (positives * negatives)
+    reach = (inflation * NORMAL_QUANTILE) ** 2 / (positives * negatives)
     others = (positives + negatives) / 2 - 1
 
     def lower(seen: float) -> float:
@@ -101,7 +104,8 @@ def _checked(truth: ArrayLike, scores: ArrayLike) -> tuple[Bools, Floats]:
 class Areas:
     """The areas of several scores on the same rows.
 
-    df: infinite for independent rows. units: the rows or clusters of each class, positives first.
+    df: of the reference distribution, Student's t. It is infinite for many independent rows.
+    units: the rows or clusters of each class, positives first.
     """
 
     names: list[str]
@@ -111,27 +115,33 @@ class Areas:
     units: tuple[int, int]
 
     def intervals(self) -> pd.DataFrame:
-        """Each area with its standard error and two 95% intervals.
+        """Each area with its standard error and its 95% interval, and the name of the `interval`.
 
-        low, high: the area ± its margin, cut at 0 and 1. low_logit, high_logit: the same on the
-        logit scale, which covers better in small samples. An area without spread, such as 1, has
-        the score interval for both.
+        wald: the area ± its margin, cut at 0 and 1. low_wald and high_wald are always ± 1.96 se.
+        logit: the same on the logit scale, where few errors make Wald's too narrow.
+        score: `score_interval`, for an area without spread, such as 1.
         """
         error = np.sqrt(np.diag(self.covariance))
         margin = self._quantile * error * np.array([[-1], [1]])
-        plain = np.clip(self.auc + margin, 0, 1)
+        wald = np.clip(self.auc + margin * NORMAL_QUANTILE / self._quantile, 0, 1)
         with np.errstate(divide="ignore", invalid="ignore"):
             logit = special.expit(special.logit(self.auc) + margin / (self.auc * (1 - self.auc)))
-        for at in np.flatnonzero(error < NO_SPREAD):
-            plain[:, at] = logit[:, at] = score_interval(self.auc[at], *self.units)
-        limits = {"low": plain[0], "high": plain[1], "low_logit": logit[0], "high_logit": logit[1]}
-        return pd.DataFrame({"score": self.names, "auc": self.auc, **limits, "se": error})
+        few = min(self.units) * np.minimum(self.auc, 1 - self.auc) < FEW_ERRORS
+        flat, limits = error < NO_SPREAD, np.where(few, logit, np.clip(self.auc + margin, 0, 1))
+        for at in np.flatnonzero(flat):
+            limits[:, at] = score_interval(self.auc[at], *self.units)
+        kind = np.select([np.isnan(error), flat, few], ["", "score", "logit"], "wald")
+        table = {"score": self.names, "auc": self.auc, "low": limits[0], "high": limits[1]}
+        return pd.DataFrame(
+            table | {"interval": kind, "low_wald": wald[0], "high_wald": wald[1], "se": error}
+        )
 
     def comparisons(self) -> pd.DataFrame:
-        """The paired test of each two scores. The difference is a − b."""
+        """The paired test of each two scores: a − b, with p_classical from the normal reference."""
         pairs = combinations(range(len(self.names)), 2)
         columns = ["a", "b", "difference", "low", "high", "z", "p"]
-        return pd.DataFrame([self._compare(a, b) for a, b in pairs], columns=columns)
+        tests = pd.DataFrame([self._compare(a, b) for a, b in pairs], columns=columns)
+        return tests.assign(p_classical=2 * special.ndtr(-np.abs(tests["z"].to_numpy(float))))
 
     @property
     def _quantile(self) -> float:
@@ -156,8 +166,8 @@ def delong(truth: ArrayLike, scores: pd.DataFrame, *, clusters: ArrayLike | None
     A positive's placement is the share of negatives below it, and a negative's the share of
     positives above it. Cov = cov(positives' placements) / m + cov(negatives' placements) / n
     (DeLong, DeLong and Clarke-Pearson, 1988). Rows that share one of the `clusters` are not
-    independent: their placements' deviations are summed first (Obuchowski, 1997), and the
-    reference is Student's t, with one df less than the clusters that hold the rarer class.
+    independent: their placements' deviations are summed first (Obuchowski, 1997). Then, and in
+    small samples, the reference is Student's t, with one df less than the units of the rarer class.
     """
     positive, values = _checked(truth, scores)
     areas = np.array([auc(positive, column) for column in values.T])
@@ -176,5 +186,5 @@ def delong(truth: ArrayLike, scores: pd.DataFrame, *, clusters: ArrayLike | None
         return Areas(names, areas, np.full((len(areas),) * 2, np.nan), np.nan, (held[0], held[1]))
     across = parts[0].T @ parts[1] * units / (units - 1)
     within = sum(sums.T @ sums * size / (size - 1) for sums, size in zip(parts, held, strict=True))
-    df = np.inf if units == len(positive) else min(held) - 1
+    df = np.inf if units == len(positive) and min(held) >= FEW_UNITS else min(held) - 1
     return Areas(names, areas, within + across + across.T, df, (held[0], held[1]))

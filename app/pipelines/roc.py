@@ -1,5 +1,6 @@
 """ROC analysis of the score columns of a user's table."""
 
+import math
 from collections.abc import Sequence
 
 import pandas as pd
@@ -9,11 +10,13 @@ from mammogaze.core.results import Results
 from mammogaze.core.tables import Table
 from mammogaze.pipelines.feature_table import find_roles, read_numbers, read_truth, unused_grouping
 from mammogaze.stats.binormal import fit_binormal
-from mammogaze.stats.roc import NO_SPREAD, delong, roc_curve
+from mammogaze.stats.roc import Areas, delong, roc_curve
 
 MAX_SCORES = 200
-# With fewer misordered patients than this, area ± margin covers less often than it should.
-FEW_ERRORS = 6
+_INTERVALS = {
+    "logit": "so few patients are misordered that DeLong's interval is taken on the logit scale",
+    "score": "DeLong's variance is 0, so a score interval stands in",
+}
 
 
 def analyse_scores(
@@ -55,7 +58,7 @@ def roc_results(
         "comparisons": areas.comparisons(),
         "roc_curves": curves.reset_index(level=0).reset_index(drop=True),
     }
-    return Results(tables, notes=notes + _cautions(roc, min(areas.units)))
+    return Results(tables, notes=notes + _cautions(roc, areas))
 
 
 def _binormal_fits(truth: pd.Series, scores: pd.DataFrame) -> pd.DataFrame:
@@ -66,22 +69,22 @@ def _binormal_fits(truth: pd.Series, scores: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _cautions(roc: pd.DataFrame, rarer: int) -> list[str]:
-    notes = [] if rarer > 1 else ["One class has a single patient: there is no interval or test."]
+def _cautions(roc: pd.DataFrame, areas: Areas) -> list[str]:
+    notes = []
+    if min(areas.units) == 1:
+        notes.append("One class has a single patient, so there is no interval or test.")
+    elif areas.df < math.inf:
+        notes.append(f"Intervals and p use Student's t, with df = {areas.df:,}.")
     for row in roc.itertuples():
         if row.degenerate:
             left = "it has no A_z" if pd.isna(row.binormal_az) else "A_z is only the curve's limit"
             notes.append(
                 f"The binormal fit of {row.score!r} is degenerate, as {row.degenerate}: {left}."
             )
-        if row.se < NO_SPREAD:
+        if row.interval in _INTERVALS:
             notes.append(
-                f"DeLong's variance of {row.score!r} is 0, so its interval is the score interval."
-            )
-        elif rarer > 1 and rarer * min(row.auc, 1 - row.auc) < FEW_ERRORS:
-            notes.append(
-                f"For {row.score!r}, with so few patients or so extreme an area, low and high may "
-                "be too narrow. Report low_logit and high_logit."
+                f"For {row.score!r}, {_INTERVALS[row.interval]}. low_wald and high_wald are the "
+                "plain limits, as other programs print them."
             )
         if row.auc < 0.5:
             notes.append(

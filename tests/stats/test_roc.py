@@ -74,7 +74,7 @@ def test_copies_of_a_patient_add_no_certainty():
     once = delong(truth, pd.DataFrame(scores))
     thrice = delong(truth[rows], pd.DataFrame(scores[rows]), clusters=rows)
     assert thrice.covariance == pytest.approx(once.covariance)
-    assert thrice.comparisons().p[0] > once.comparisons().p[0]  # t, in place of the normal
+    assert thrice.comparisons().p[0] >= once.comparisons().p[0]
 
 
 def test_the_paired_test_holds_its_level_with_twin_views():
@@ -84,6 +84,14 @@ def test_the_paired_test_holds_its_level_with_twin_views():
         scores = truth[:, None] + rng.normal(size=(60, 2))[patient] + rng.normal(0, 0.3, (120, 2))
         p.append(delong(truth, pd.DataFrame(scores), clusters=patient).comparisons().p[0])
     assert 0.02 < np.mean(np.array(p) < 0.05) < 0.075
+
+
+def test_a_rare_class_is_referred_to_students_t():
+    truth = np.arange(100) < 10
+    scores = pd.DataFrame(np.random.default_rng(1).normal(size=(100, 2)))
+    test = delong(truth, scores).comparisons().iloc[0]
+    assert test.p == pytest.approx(2 * stats.t.sf(abs(test.z), 9))
+    assert test.p_classical == pytest.approx(2 * stats.norm.sf(abs(test.z)))
 
 
 def test_equal_rankings_do_not_differ_and_opposite_ones_have_no_test():
@@ -96,8 +104,16 @@ def test_equal_rankings_do_not_differ_and_opposite_ones_have_no_test():
 
 def test_a_perfect_area_keeps_an_interval():
     row = delong(np.arange(20) >= 10, pd.DataFrame({"x": range(20)})).intervals().iloc[0]
-    assert 0.7 < row.low == row.low_logit < 0.9
+    assert 0.7 < row.low < 0.9
     assert row.high == 1
+
+
+def test_the_interval_covers_in_a_small_sample_with_a_high_area():
+    truth, shift = np.arange(40) < 20, 2**0.5 * stats.norm.ppf(0.9)
+    scores = np.random.default_rng(1).normal(size=(40, 1000)) + shift * truth[:, None]
+    roc = delong(truth, pd.DataFrame(scores)).intervals()
+    assert 0.93 < np.mean((roc.low < 0.9) & (roc.high > 0.9)) < 0.98
+    assert np.mean((roc.low_wald < 0.9) & (roc.high_wald > 0.9)) < 0.92
 
 
 def test_score_interval_of_one_pair_is_wilsons_for_one_trial():
@@ -115,6 +131,7 @@ def test_hanley_and_mcneils_table():
     truth, ratings = rated([33, 6, 6, 11, 2], [3, 2, 2, 11, 33])
     row = delong(truth, pd.DataFrame(ratings)).intervals().iloc[0]
     fit = fit_binormal(truth, ratings)
+    assert row.interval == "wald"
     assert (row.auc, row.se) == pytest.approx((0.8932, 0.0307), abs=5e-5)
     assert (fit.a, fit.b, fit.az) == pytest.approx((1.656782, 0.713002, 0.911331), abs=1e-6)
 
