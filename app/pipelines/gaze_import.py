@@ -1,5 +1,6 @@
 """Each reading's fixations on its views, from the study's logs or its table of gaze."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import partial
@@ -42,8 +43,19 @@ class Imported:
 
     looks: dict[int, Looks] = field(default_factory=dict)
     recordings: list[dict[str, object]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    placed_notes: list[tuple[str, str]] = field(default_factory=list)
     problems: Problems = field(default_factory=Problems)
+
+    @property
+    def notes(self) -> list[str]:
+        """One of each kind. `recordings` and `data_quality` have them all."""
+        kinds = defaultdict(list)
+        for place, note in self.placed_notes:
+            kinds[re.sub(r"\d[\d,.]*( \w+)?", "", note)].append(f"{place}: {note}")
+        return [
+            first + f" There are {len(more):,} more such notes." * bool(more)
+            for first, *more in kinds.values()
+        ]
 
 
 def import_gaze(study: Study, runner: Runner) -> Imported:
@@ -58,8 +70,11 @@ def import_gaze(study: Study, runner: Runner) -> Imported:
     for part in runner.map(read, list(by_log.items()), "Reading gaze logs") if by_log else []:
         imported.looks |= part.looks
         imported.recordings += part.recordings
-        imported.notes += part.notes
+        imported.placed_notes += part.placed_notes
         imported.problems += part.problems
+    for reading in (it for it in study.readings if it.row in imported.looks):
+        place = f"The reading of {describe(reading.key)}"
+        imported.placed_notes += [(place, note) for note in imported.looks[reading.row].notes]
     imported.problems += _off_the_views(study, imported.looks)
     return imported
 
@@ -72,9 +87,9 @@ def _import_log(
         recording = read_log(
             file, columns=settings.of(ReadingKeys).columns, settings=settings.of(LogSettings)
         )
-        name = short_name(file, folder)
-        imported.recordings.append({"file": name} | recording.summary())
-        imported.notes += [f"{name}: {note}" for note in recording.notes]
+        name, notes = short_name(file, folder), " ".join(recording.notes)
+        imported.recordings.append({"file": name, **recording.summary(), "notes": notes})
+        imported.placed_notes += [(name, note) for note in recording.notes]
         for reading in readings:
             with imported.problems.catching(file=reading.table, row=reading.row):
                 looks = _mapped(reading, recording, settings.of(FixationSettings))

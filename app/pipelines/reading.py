@@ -1,7 +1,7 @@
 """A reading study's measurements: gaze, regions, patches and their bands, as result tables."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -58,7 +58,6 @@ def measure_readings(study: Study, store: StoreWriter, runner: Runner) -> Result
     tables["image_files"] = _image_files(views, study).assign(tissue_share=shares)
     if imported.recordings:
         tables["recordings"] = pd.DataFrame(imported.recordings)
-    notes += _counted(note for _, looks, _ in rows for note in looks.notes)
     arrays = {"lesion_borders": _borders(views)}
     return Results(tables, arrays, list(dict.fromkeys(notes)))
 
@@ -159,10 +158,3 @@ def _borders(views: Sequence[View]) -> xr.Dataset:
     ]
     vertices = np.array(rows, _VERTEX)
     return xr.Dataset({name: ("vertex", vertices[name]) for name, _ in _VERTEX})
-
-
-def _counted(notes: Iterable[str], most: int = 10) -> list[str]:
-    """Each reading's notes stand in its row of `data_quality`; the commonest also stand here."""
-    counts = Counter(notes)
-    told = [f"In {n} reading{'s' * (n > 1)}: {note}" for note, n in counts.most_common(most)]
-    return told + ["The table data_quality has more notes."] * (len(counts) > most)
