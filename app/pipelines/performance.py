@@ -44,7 +44,7 @@ def analyse_readers(
     results = Results(_joined(parts, settings), notes=notes + blind)
     responses, notes = study_responses(tables)
     responses = with_recalls(responses, settings.recall_rating)
-    merits, lacking = _available_merits(responses)
+    merits, lacking = _available_merits(responses, settings.recall_rating)
     results.notes += notes + lacking
     if merits:
         results.update(analyse_responses(responses, merits, settings, factors=factors))
@@ -111,14 +111,18 @@ def available_shares(readings: pd.DataFrame) -> list[Merit]:
     return [merit for merit, truth in needs.items() if (readings["truth"] == truth).any()]
 
 
-def _available_merits(responses: Responses) -> tuple[list[Merit], list[str]]:
+def _available_merits(
+    responses: Responses, recall_rating: float | None
+) -> tuple[list[Merit], list[str]]:
     readings, notes = responses.readings, []
     normal, diseased = ((readings["truth"] == truth).any() for truth in (0, 1))
     rated = readings["rating"].notna().any()
     merits: list[Merit] = ["auc"] if rated and normal and diseased else []
     if responses.lesions is not None and diseased:
         merits.append("wafroc" if normal else "wafroc1")
-    if "recall" in readings and readings["recall"].any():
+    if recall_rating is not None and not rated:
+        notes.append("`recall_rating` is not used, because no reading has a rating.")
+    if (recall_rating is not None and rated) or ("recall" in readings and readings["recall"].any()):
         merits += available_shares(readings)
     else:
         notes.append(

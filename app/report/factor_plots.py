@@ -86,7 +86,7 @@ def _draw_readers(axes: Axes, readers: pd.DataFrame, levels: list[str], factor: 
     x = np.arange(len(levels))[:, None] + np.linspace(-0.22, 0.02, values.shape[1])
     if values.size:
         axes.plot(
-            x, values.to_numpy(float), color=MUTED, lw=0.5, alpha=0.5, marker="o", ms=2.6, mew=0
+            x, values.to_numpy(float), color=MUTED, lw=0.5, alpha=0.7, marker="o", ms=3, mew=0
         )
 
 

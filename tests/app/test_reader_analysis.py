@@ -99,6 +99,17 @@ def test_a_gap_among_the_trials_ratings_is_no_low_rating():
     assert "The ROC analysis leaves out 1 reading without a rating." in results.notes
 
 
+def test_a_recall_rating_overrides_the_marks_where_there_are_ratings():
+    tables = reader_tables(readers=1, cases=20, conditions=())
+    results, cancers = analysed(tables, recall_rating=4), tables["readings"].query("truth == 1")
+    found = results.tables["mrmc_readers"].set_index("fom")["value"]
+    assert found["sensitivity"] == pytest.approx((cancers["rating"] >= 4).mean())
+    assert "its rating was 4 or more" in accuracy.section(results).methods
+    unrated = analysed(no_ratings(tables), recall_rating=4)
+    assert "`recall_rating` is not used" in unrated.notes[0]
+    assert "its rating" not in accuracy.section(unrated).methods
+
+
 def test_a_reading_without_gaze_is_neither_a_search_error_nor_censored():
     tables = reader_tables(readers=3, cases=8, conditions=())
     readings, lesions = tables["readings"], tables["lesion_outcomes"]

@@ -209,7 +209,8 @@ def _methods(results: Results) -> Iterator[str]:
         yield f"Each reader's accuracy was the trapezoidal area under {' and '.join(areas)}."
     if shares := [fom for fom in foms if fom not in AREAS]:
         rule = "the reader recalled the case or, where recalls were not recorded, marked it"
-        if settings["recall_rating"] is not None and "operating_curves" in results.tables:
+        unrated = "readings" in results.tables and results.tables["readings"]["rating"].isna().all()
+        if settings["recall_rating"] is not None and not unrated:
             rule = f"its rating was {settings['recall_rating']:g} or more"
         yield f"For {series(shares)}, a reading was positive if {rule}."
     if len(methods := tests["method"][tests["p"].notna()]):
