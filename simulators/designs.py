@@ -94,6 +94,8 @@ class ReadingDesign(Design):
             raise InputError(f"there is no band {self.band!r}", suggest(self.band, bands))
         if self.log_format == "asc" and self.sampling_hz not in EYELINK_RATES_HZ:
             raise InputError(f"no EyeLink records at {self.rate_hz} Hz", "Use 250, 500 or 1000.")
+        if self.effect is None and self.band != ReadingDesign.band:
+            raise InputError("a band is shifted only with an effect", "Give --effect too.")
         anatomy = (self.density, self.margin, self.mass_mm, self.contrast)
         if self.effect is not None and anatomy != ("mixed", "mixed", None, None):
             raise InputError(

@@ -121,7 +121,7 @@ def fix_bytes(track: Track) -> bytes:
     moves_deg = np.hypot(*(moves_px / track.screen.px_per_deg).T)
     rows = [
         f"1 1 {at + 1} 0 {_clock(starts_s[at])} {ends_s[at] - starts_s[at]:.3f} {gaps_s[at]:.3f} "
-        f"{moves_deg[at]:.2f} {x:.2f} {y:.2f} {track.pupil.max():.0f} 0 0 0\n"
+        f"{moves_deg[at]:.2f} {x:.3f} {y:.3f} {track.pupil.max():.0f} 0 0 0\n"
         for at, (x, y) in enumerate(asl_units(track.fixations_px, track.screen))
     ]
     header = FIX_HEADER.format(rate_hz=track.rate_hz, start=_clock(0))

@@ -45,7 +45,7 @@ class MassStudy:
         """Case `number`, counted from 0: a woman's two views, or one view on this background."""
         part, case, rng = Part(), f"M{number + 1:03}", stream(self.seed, "mass", number)
         malignant = stream(self.seed, "pathology").permutation(self.design.cases)[number] % 2 == 1
-        mass = self._mass(malignant, rng)
+        mass = self.draw(malignant, rng)
         columns: Row = {"patient": case}
         if background:
             views = [_on_background(mass, background, rng)]
@@ -59,7 +59,7 @@ class MassStudy:
         part.add("truth/masses.csv", {"case": case, "lesion": "M1"}, [asdict(mass)])
         return part
 
-    def _mass(self, malignant: bool, rng: np.random.Generator) -> Mass:
+    def draw(self, malignant: bool, rng: np.random.Generator) -> Mass:
         """Only the margin tells the classes apart: size and contrast have one distribution.
 
         With an effect, spiculation follows a normal variable whose class means lie that far apart.

@@ -51,10 +51,10 @@ class Workstation:
         return np.asarray((places_px + 0.5 + (view * self.film.columns, 0)) / self.image_px_per_deg)
 
     def to_image(self, places_deg: Floats) -> tuple[Ints, Floats]:
-        """The view that each place lies on, and its pixel there, to a hundredth."""
+        """The view that each place lies on, and its pixel there, to a thousandth."""
         x, y = places_deg.T * self.image_px_per_deg
         view, x = np.divmod(x, self.film.columns)
-        return view.astype(int), np.round(np.column_stack([x, y]) - 0.5, 2)
+        return view.astype(int), np.round(np.column_stack([x, y]) - 0.5, 3)
 
     def to_screen(self, places_deg: Floats) -> Floats:
         return np.asarray(places_deg * self.screen_px_per_deg + (0, self.placement(0)["top"]) - 0.5)

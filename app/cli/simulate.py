@@ -20,7 +20,6 @@ commands = typer.Typer()
 simulate = typer.Typer(help="Write a study with known truth.", no_args_is_help=True)
 commands.add_typer(simulate, name="simulate")
 
-DEMO_SEED = 1
 D = TypeVar("D", bound="Design")
 
 
@@ -121,7 +120,7 @@ def masses(
 
 
 @commands.command()
-def demo(folder: Folder = Path("demo"), seed: Seed = DEMO_SEED, jobs: Jobs = None) -> None:
+def demo(folder: Folder = Path("demo"), seed: Seed = 1, jobs: Jobs = None) -> None:
     """Simulate a small study into DIR, and run it into DIR/results."""
     with command(jobs=jobs, out=folder) as runner:
         from mammogaze.pipelines.simulate import simulate_demo

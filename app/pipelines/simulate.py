@@ -26,7 +26,7 @@ from mammogaze.simulators.reading_study import ReadingStudy
 STUDY_FILE = "study.toml"
 COMMAND = "simulate"
 DEMO_READING = ReadingDesign(readers=8, cases=5, normal_share=0, dropped_share=0)
-DEMO_MASSES = MassDesign(cases=20)
+DEMO_MASSES = MassDesign(cases=16)
 # Tables that a study must have even when nobody marked, or every case is normal.
 EMPTY_TABLES = {
     "lesions.csv": ["case", "view", "lesion", "pathology", "outline"],
@@ -83,9 +83,9 @@ def simulate_masses(
     return folder / STUDY_FILE
 
 
-def simulate_demo(folder: Path, *, seed: int, runner: Runner = SERIAL) -> Path:
+def simulate_demo(folder: Path, *, seed: int = 1, runner: Runner = SERIAL) -> Path:
     """The 2001 paper's design, and further cases that only the mass study uses."""
-    masses = _masses(MassStudy(DEMO_MASSES, seed), [], ["k = [2, 4]", "nulls = 199"])
+    masses = _masses(MassStudy(DEMO_MASSES, seed), [], ["k = [2, 4]", "nulls = 99"])
     title = "Demo: simulated readers and masses"
     _write(folder, title, [_reading(DEMO_READING, seed), masses], seed, runner)
     return folder / STUDY_FILE
