@@ -14,7 +14,7 @@ _NULLS = {
 }
 
 
-def settings_of(results: Results) -> dict[str, Any]:
+def _settings(results: Results) -> dict[str, Any]:
     settings: dict[str, Any] = results.settings.get("masses") or results.settings["select"]
     return settings
 
@@ -30,7 +30,10 @@ def findings(results: Results) -> list[str]:
     best = by_size.loc[by_size["auc_loo_selected"].idxmax()]
     by_chance = ""
     if estimate["nulls"]:
-        by_chance = f"; with random labels it typically reaches {best['null_median']:.2f}"
+        settings = _settings(results)
+        training = "training" in (settings["fitness"], settings["null_fitness"])
+        area = "the training area" if training else "it"
+        by_chance = f"; with random labels {area} typically reaches {best['null_median']:.2f}"
     return [
         " ".join(filter(None, [_verdict(estimate, by_size), *_figures(estimate)])),
         f"The search's own best leave-one-out area, {best['auc_loo_selected']:.2f} with "
@@ -73,7 +76,7 @@ def _figures(estimate: pd.Series) -> list[str]:
 
 
 def methods(results: Results) -> str:
-    estimate, settings = results.tables["estimate"].iloc[0], settings_of(results)
+    estimate, settings = results.tables["estimate"].iloc[0], _settings(results)
     sizes = results.tables["selection"]["k"]
     span = f"{sizes.min()} to {sizes.max()}" if len(sizes) > 1 else f"{sizes.min()}"
     sentences = [

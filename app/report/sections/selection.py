@@ -66,7 +66,7 @@ def section(results: Results) -> Section | None:
 
 def _area_blocks(results: Results) -> list[Plot]:
     tables, estimate = results.tables, results.tables["estimate"].iloc[0]
-    nested = "nested_folds" in tables
+    nested, tested = "nested_folds" in tables, "nulls" in results.arrays
     return [
         Plot(
             "selection_roc",
@@ -79,8 +79,8 @@ def _area_blocks(results: Results) -> list[Plot]:
             "selection_areas",
             "The area of the best subset of each size (Lee and Bottema's Figure 1). Error bars are "
             "one standard error, which does not allow for the search."
-            + nested
-            * " The held-out area comes from repeating the search without each fold.",
+            + nested * " Compare the held-out areas, from searches without each fold, with 0.5."
+            + tested * " Compare the selected areas with the grey bars.",
             partial(
                 plots.areas_by_size, tables["selection"], estimate, results.arrays.get("nulls")
             ),
