@@ -27,3 +27,13 @@ def without_figures(monkeypatch):
     from mammogaze.report import page
 
     monkeypatch.setattr(page, "_draw", lambda _, plot: page.Picture(plot.name, "", "", 0))
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The folder that `mammogaze demo` writes."""
+    from support.commands import invoke
+
+    folder = tmp_path_factory.mktemp("demo") / "demo"
+    invoke("demo", folder, "--jobs", 1)
+    return folder

@@ -10,6 +10,8 @@ def p_text(p: float) -> str:
     >>> p_text(0.0312), p_text(0.0004), p_text(0.46)
     ('p = 0.031', 'p < 0.001', 'p = 0.46')
     """
+    if f"{p:.3f}" == "0.050":  # show which side of the usual limit it is on
+        return f"p = {p:.4f}"
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
 
 

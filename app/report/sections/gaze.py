@@ -89,8 +89,8 @@ def _draw_gaze(axes: Axes, fixations: pd.DataFrame | None, clusters: pd.DataFram
     looks = clusters.assign(duration_ms=clusters.dwell_ms) if fixations is None else fixations
     if fixations is not None:
         for _, run in looks.groupby((looks.fixation.diff() > 1).cumsum()):
-            axes.plot(run.x, run.y, color=GAZE_COLOUR, lw=0.5, alpha=0.7)
-    sizes = looks.duration_ms.to_numpy(float) / 10
+            axes.plot(run.x, run.y, color=GAZE_COLOUR, lw=0.7, alpha=0.9)
+    sizes = looks.duration_ms.to_numpy(float) / 8
     axes.scatter(looks.x, looks.y, sizes, GAZE_COLOUR, alpha=0.55, ec="#0b2d42", lw=0.4, zorder=3)
 
 

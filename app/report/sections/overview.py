@@ -65,7 +65,8 @@ def _design(results: Results) -> str:
     return (
         f"{count(readings.reader.nunique(), 'reader')} made {count(len(readings), 'reading')} of "
         f"{count(len(cases), 'case')}{under}; "
-        f"{cases.truth.sum():,} of the cases held {count(len(cancers), 'malignant lesion')}."
+        f"the {count(cases.truth.sum(), 'case')} with cancer held "
+        f"{count(len(cancers), 'malignant lesion')}."
     )
 
 
