@@ -107,7 +107,7 @@ def rates(name, studies):
 
 def main(studies="1000", *names):
     names = names or [n for n in DESIGNS if "mias" not in n or os.environ.get("MAMMOGAZE_DATA")]
-    print(f"{'design':16} p_classical      p  any p_adjusted  coverage  studies")
+    print(f"{'design':16} p_classical      p  any p_adjusted  covers 0  studies")
     for name in names:
         row = rates(name, int(studies))
         print("{:16} {:11.1f} {:6.1f} {:15.1f} {:9.1f} {:8}".format(name, *row), flush=True)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from mammogaze.core.results import Results
 from mammogaze.report.blocks import Listing, Plot, Section
@@ -17,6 +16,8 @@ from mammogaze.report.wording import ALPHA, count, p_text, series
 MOST_DRAWN_BANDS = 20
 MOST_TOLD_BANDS = 2
 FEW_UNITS = 10
+TICK_AT = 0.68
+TICK_RATIOS = (1.01, 1.02, 1.03, 1.05, 1.07, 1.1, 1.15, 1.2, 1.3, 1.5, 2, 3, 5, 10, 30, 100, 1000)
 PLACES = {
     "TP": "found cancers (TP)",
     "FP": "false positives (FP)",
@@ -48,7 +49,7 @@ def section(results: Results) -> Section | None:
         *_untested(pairs),
     ]
     if pairs.p.notna().any():
-        blocks.append(_plot(tests, pairs, logged))
+        blocks.append(_plot(tests, pairs if logged else _in_shares(pairs, summary), logged))
     if len(pairs):
         caption = "Scheffé's comparisons, with 95% intervals that hold for all of a band's pairs."
         blocks.append(Listing(caption, _pairs(pairs, logged), folded=True))
@@ -148,6 +149,12 @@ def _design(methods: pd.Series) -> str:
     )
 
 
+def _in_shares(pairs: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
+    """Raw differences as shares of the band's mean, so that all bands fit one axis."""
+    means = pairs.value.map(summary.set_index("band")["mean"])
+    return pairs.assign(**{name: pairs[name] / means for name in ("difference", "low", "high")})
+
+
 def _plot(tests: pd.DataFrame, pairs: pd.DataFrame, logged: bool) -> Plot:
     drawn = tests.dropna(subset="p").nsmallest(MOST_DRAWN_BANDS, "p").value
     caption = (
@@ -170,20 +177,23 @@ def _draw(pairs: pd.DataFrame, logged: bool) -> Figure:
         axes.set_title(f"{a} / {b}" if logged else f"{a} − {b}")
     ends = np.maximum(-pairs.low, pairs.high)
     reach = max(1.2 * pairs.difference.abs().max(), 1.1 * ends.median())
-    row[0].set(xlim=(-reach, reach), ylim=(len(bands) - 0.5, -0.5), ylabel="band")
+    _set_scale(row[0], reach, logged)
+    row[0].set(ylim=(len(bands) - 0.5, -0.5), ylabel="band")
     row[0].set_yticks(range(len(bands)), [digits(band) for band in bands])
-    row[0].xaxis.set_major_locator(MaxNLocator(3))
-    if logged:
-        factors = np.array([1.01, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10, 100, 1000])
-        step = np.log(factors[np.abs(np.log(factors) - 0.6 * reach).argmin()])
-        row[0].set_xticks([-step, 0, step])
-        row[0].xaxis.set_major_formatter(FuncFormatter(lambda log, _: _ratio(log)))
-    figure.supxlabel("ratio of energies" if logged else "difference in energy", fontsize=9)
+    figure.supxlabel("ratio of energies" if logged else "difference / mean energy", fontsize=9)
     return figure
 
 
-def _ratio(log: float) -> str:
-    return f"{np.exp(log):.{2 if log < 0 else 4}g}"
+def _set_scale(axes: Axes, reach: float, logged: bool) -> None:
+    """Three ticks, far enough apart for a narrow panel, on an axis of about ± `reach`."""
+    if logged:
+        ratio = next((it for it in TICK_RATIOS if np.log(it) >= TICK_AT * reach), TICK_RATIOS[-1])
+        step, labels = np.log(ratio), [f"{1 / ratio:.2g}", "1", f"{ratio:g}"]
+    else:
+        step = float(f"{TICK_AT * reach:.2g}")
+        labels = [f"−{step:g}", "0", f"{step:g}"]
+    axes.set_xticks([-step, 0, step], labels)
+    axes.set_xlim(-max(step / TICK_AT, reach), max(step / TICK_AT, reach))
 
 
 def _draw_pair(axes: Axes, rows: pd.DataFrame, places: pd.Series) -> None:
