@@ -4,7 +4,8 @@ import os
 import platform
 import re
 from collections.abc import Iterable
-from importlib.metadata import requires, version
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, requires, version
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,19 @@ from mammogaze.core.checksums import checksum
 
 def provenance(inputs: Iterable[Path], *, folder: Path | None = None) -> dict[str, Any]:
     """Package versions, and each input's SHA-256 under its path (from `folder`, if given)."""
-    needs = [need for need in requires("mammogaze") or [] if "extra ==" not in need]
-    packages = ["mammogaze", *(re.split(r"[^\w-]", need)[0] for need in needs)]
     return {
-        "versions": {"python": platform.python_version()} | {p: version(p) for p in packages},
+        "versions": _versions(),
         "inputs": {short_name(path, folder): checksum(path) for path in dict.fromkeys(inputs)},
     }
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version(), "mammogaze": version("mammogaze")}
+    for need in (it for it in requires("mammogaze") or [] if "extra ==" not in it):
+        name = re.split(r"[^\w-]", need)[0]
+        with suppress(PackageNotFoundError):  # not every Python has every one
+            versions[name] = version(name)
+    return versions
 
 
 def short_name(path: Path, folder: Path | None) -> str:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 import tifffile
 from PIL import Image
 from pydicom import uid
@@ -61,7 +62,7 @@ def film(seed=0):
 
 
 def _compress(source, target, syntax):
-    import gdcm
+    gdcm = pytest.importorskip("gdcm")
 
     reader, change, writer = (
         gdcm.ImageReader(),
