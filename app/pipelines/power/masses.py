@@ -12,7 +12,7 @@ from mammogaze.core.parallel import Runner
 from mammogaze.core.results import Results
 from mammogaze.pipelines.monte_carlo import Experiment, Observation, observe, share_interval
 from mammogaze.pipelines.power.rates import STUDIES_PER_TASK, P, power_of
-from mammogaze.pipelines.power.settings import FEWEST_MASSES, PowerSettings
+from mammogaze.pipelines.power.settings import FEWEST_MASSES, MOST_EFFECT, PowerSettings
 from mammogaze.report.wording import ALPHA, count
 from mammogaze.simulators.null_features import FeatureDesign, simulate_features
 from mammogaze.stats.cohort import Cohort
@@ -42,7 +42,7 @@ def pilot_design(estimate: pd.Series) -> FeatureDesign:
         views=views,
         features=max(int(estimate["n_features"]), SEARCH.sizes[-1]),
         informative=min(int(estimate["k"]), SEARCH.sizes[-1]),
-        effect=min(float(2**0.5 * ndtri(estimate["auc_nested"])), 5.0),
+        effect=float(np.minimum(2**0.5 * ndtri(estimate["auc_nested"]), MOST_EFFECT)),
     )
 
 

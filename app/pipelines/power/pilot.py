@@ -116,7 +116,7 @@ def _of_band(tables: Tables, pair: pd.Series) -> Contrast:
     groups, outcomes = pd.factorize(regions.outcome)
     layout = Layout(readers, patients, groups, "case")
     replicates, shares = pair_replicates(values, layout, *outcomes.get_indexer([pair.a, pair.b]))
-    compared = tables["scheffe"].query("value == @pair.value").dropna(subset="p")
+    compared = tables["scheffe"][tables["scheffe"].value == pair.value].dropna(subset="p")
     within_cases = values - pd.Series(values).groupby(patients).transform("mean")
     name = f"{pair.value}, {pair.a} against {pair.b}"
     contrast = _contrast(name, replicates, shares, within_cases.std(), tables)

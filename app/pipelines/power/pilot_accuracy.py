@@ -19,10 +19,8 @@ def accuracy_power(pilot: Results, grid: list[tuple[int, int]], effect: float | 
     rows, notes = [], []
     tests = pilot.tables.get("mrmc", pd.DataFrame(columns=["p"])).dropna(subset="p")
     for test in tests.itertuples():
-        own, covariances = (
-            pilot.tables[name].query("fom == @test.fom")
-            for name in ("mrmc_readers", "mrmc_covariances")
-        )
+        own = pilot.tables["mrmc_readers"].set_index("fom").loc[[test.fom]]
+        covariances = pilot.tables["mrmc_covariances"].set_index("fom").loc[test.fom]
         figures = own.dropna(subset="se").pivot(index="reader", columns="condition", values="value")
         if len(figures) < 2 or figures.isna().any(axis=None):
             notes.append(
@@ -30,7 +28,7 @@ def accuracy_power(pilot: Results, grid: list[tuple[int, int]], effect: float | 
                 "more readers each had every condition."
             )
             continue
-        parameters = covariances.iloc[0][["var", "cov1", "cov2", "cov3"]].to_dict()
+        parameters = covariances[["var", "cov1", "cov2", "cov3"]].to_dict()
         model = MultiReaderPilot(_interaction_square(figures), **parameters, cases=test.cases)
         for row in _differences(figures.mean(), test.fom, effect):
             difference = float(row["difference"])

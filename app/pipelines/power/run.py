@@ -11,7 +11,7 @@ from mammogaze.pipelines.power.masses import masses_power, pilot_design
 from mammogaze.pipelines.power.pilot import pilot_power
 from mammogaze.pipelines.power.pilot_accuracy import accuracy_power
 from mammogaze.pipelines.power.reading import reading_power
-from mammogaze.pipelines.power.settings import PowerSettings
+from mammogaze.pipelines.power.settings import FEWEST_READERS, PowerSettings
 from mammogaze.report.wording import count, series
 from mammogaze.results.provenance import provenance
 
@@ -52,7 +52,8 @@ def power(
 
 def _masses(settings: PowerSettings, pilot: Results | None, seed: int, runner: Runner) -> Parts:
     if pilot and "estimate" not in pilot.tables:
-        return []
+        unused = "The pilot has no feature search, so --features is not used."
+        return [("masses", Results(notes=[unused] * bool(settings.features)))]
     design = pilot_design(pilot.tables["estimate"].iloc[0]) if pilot else None
     if design and settings.effect is None and not design.effect > 0:
         note = "The pilot's masses show no nested area above 0.5. Give --effect to plan for them."
@@ -68,9 +69,11 @@ def _reading(settings: PowerSettings, pilot: Results | None, seed: int, runner: 
     elif "mrmc" in pilot.tables:
         readers, cases = (int(pilot.tables["mrmc"][it].max()) for it in ("readers", "cases"))
     else:
-        return []
+        unused = "The pilot has no readers, so --readers and --measure are not used."
+        return [("reading", Results(notes=[unused] * bool(settings.readers or settings.measures)))]
     grid = settings.grid(
-        tuple(max(readers, 2) * it for it in (1, 2, 3)), tuple(cases * it for it in (1, 2, 4, 8))
+        tuple(max(readers, FEWEST_READERS) * it for it in (1, 2, 3)),
+        tuple(cases * it for it in (1, 2, 4, 8)),
     )
     measures = pilot_power(pilot, grid, settings, seed=seed, runner=runner)
     caution = (

@@ -8,15 +8,17 @@ from mammogaze.core.settings import Settings, setting
 
 Kind = Literal["reading", "masses", "both"]
 
-MOST_READERS, MOST_CASES, MOST_SIZES = 100, 2000, 12
-FEWEST_MASSES = 8
+MOST_READERS, MOST_CASES, MOST_SIZES, MOST_EFFECT = 100, 2000, 12, 5
+FEWEST_READERS, FEWEST_MASSES = 3, 8  # with fewer readers, a test speaks of those readers only
 
 
 @dataclass(frozen=True, kw_only=True)
 class PowerSettings(Settings):
     kind: Kind = setting("both", "The kind of study.")
-    effect: float | None = setting(None, "The effect in SDs.", least=0, most=5)
-    readers: tuple[int, ...] = setting((), "Numbers of readers.", least=2, most=MOST_READERS)
+    effect: float | None = setting(None, "The effect in SDs.", least=0, most=MOST_EFFECT)
+    readers: tuple[int, ...] = setting(
+        (), "Numbers of readers.", least=FEWEST_READERS, most=MOST_READERS
+    )
     cases: tuple[int, ...] = setting((), "Numbers of cases.", least=4, most=MOST_CASES)
     studies: int = setting(200, "Simulated studies of each size.", least=2, most=10_000)
     features: int | None = setting(

@@ -17,8 +17,6 @@ from mammogaze.study.load import load_study
 
 Tables = dict[str, pd.DataFrame]
 
-IMAGE_PX = (256, 192)
-
 
 def measured_reading(design: ReadingDesign, seed: int) -> tuple[Tables, Tables]:
     """The result tables, and the true ones."""

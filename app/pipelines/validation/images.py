@@ -7,7 +7,7 @@ draw is a true null study. Draws of one pool overlap, so intervals count pools a
 import numpy as np
 
 from mammogaze.pipelines.validation import trials
-from mammogaze.pipelines.validation.folders import IMAGE_PX, measured_masses, measured_reading
+from mammogaze.pipelines.validation.folders import measured_masses, measured_reading
 from mammogaze.pipelines.validation.trials import Observations, draw_seed
 from mammogaze.simulators.designs import MassDesign, ReadingDesign
 from mammogaze.simulators.null_features import FeatureDesign
@@ -15,6 +15,7 @@ from mammogaze.simulators.null_regions import RegionDesign
 from mammogaze.stats.anova import anova
 from mammogaze.stats.cohort import Cohort
 
+IMAGE_PX = (512, 384)
 DRAWS_PER_SPARE_CASE = 4
 CHANCE = 0.5
 

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from mammogaze.pipelines.monte_carlo import Experiment, Trial
 from mammogaze.pipelines.validation import images, trials
-from mammogaze.pipelines.validation.folders import IMAGE_PX
 from mammogaze.pipelines.validation.recovery import recovery_trial
-from mammogaze.pipelines.validation.settings import Part
+from mammogaze.pipelines.validation.settings import SPREAD_ALONE, Part
 from mammogaze.simulators.designs import ReadingDesign
 from mammogaze.simulators.null_features import FeatureDesign
 from mammogaze.simulators.null_readers import Design
@@ -22,7 +21,7 @@ DRAWS_PER_POOL = 25
 STUDIES_PER_TRACKED_CASE = 200
 NOISES_DEG = (0.0, 0.08, 0.2, 0.35, 0.5, 1.0)
 DRIFTS_DEG = (0.3, 0.6, 1.0, 2.0)
-TRACKED = ReadingDesign(cases=1, readers=4, normal_share=0, image_px=IMAGE_PX, drift_deg=0)
+TRACKED = ReadingDesign(cases=1, readers=4, normal_share=0, image_px=(256, 192), drift_deg=0)
 
 PAPER_READING = RegionDesign()
 UNEVEN_READING = RegionDesign(lesion_sd=2, reader_sd=1, interaction_sd=0.5)
@@ -121,9 +120,10 @@ SCENARIOS = [
     ),
     Scenario(
         "selection",
-        "noise, uneven",
-        "20 masses of each class, and 12 features of equal means. Malignant ones have twice the SD.",
-        partial(trials.search_trial, FeatureDesign(malignant_sd=2)),
+        SPREAD_ALONE,
+        "43 malignant and 28 benign masses, and 12 features of equal means. The benign have twice "
+        "the SD, so the classes do differ, but no linear score can tell them apart.",
+        partial(trials.search_trial, FeatureDesign(malignant=43, benign=28, malignant_sd=0.5)),
     ),
     Scenario(
         "selection",

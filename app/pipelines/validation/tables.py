@@ -15,6 +15,8 @@ from mammogaze.pipelines.validation.settings import (
     HOLDS,
     LEAST_COVERAGE,
     MOST_FALSE_POSITIVES,
+    NOT_NULL,
+    SPREAD_ALONE,
     UNDECIDED,
 )
 from mammogaze.pipelines.validation.trials import AREA, BY_PAPER, COVERED, REJECTED
@@ -25,7 +27,8 @@ _KEY = ["part", "scenario", "subject"]
 def false_positives(seen: pd.DataFrame, studies: int) -> pd.DataFrame:
     table = _beside_paper(seen, REJECTED, "rate").rename(columns={"subject": "test"})
     excess = table[["rate", "low", "high"]].to_numpy() - MOST_FALSE_POSITIVES
-    return table.assign(verdict=_verdicts(excess, studies))
+    verdicts = np.where(table.scenario == SPREAD_ALONE, NOT_NULL, _verdicts(excess, studies))
+    return table.assign(verdict=verdicts)
 
 
 def coverage(seen: pd.DataFrame, studies: int) -> pd.DataFrame:

@@ -110,8 +110,7 @@ def roc_trial(design: FeatureDesign, rng: np.random.Generator) -> Observations:
     truth = design.true_area(np.arange(3), weights[0])
     yield Observation("DeLong's paired test", REJECTED, _rejected(pair["p"]))
     yield Observation("DeLong's difference", COVERED, _covered(pair["low"], pair["high"], 0))
-    for name, end in (("DeLong's area", ""), ("DeLong's area, logit", "_logit")):
-        yield Observation(name, COVERED, _covered(area[f"low{end}"], area[f"high{end}"], truth))
+    yield Observation("DeLong's area", COVERED, _covered(area["low"], area["high"], truth))
 
 
 def search_trial(design: FeatureDesign, rng: np.random.Generator) -> Observations:
