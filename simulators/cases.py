@@ -16,6 +16,7 @@ from mammogaze.simulators.tissue import Density, draw_woman, normal_breast
 
 DENSITIES: tuple[Density, ...] = get_args(Density)
 PROJECTIONS: tuple[Projection, ...] = get_args(Projection)
+TYPICAL_MASS_MM = 15.0
 PLACES_TRIED = 400
 SKIN_CLEARANCE_MM = 12.0
 MASS_CLEARANCE_MM = 18.0
@@ -39,7 +40,8 @@ class View:
 
 
 def to_8_bits(grey: Floats) -> Array:
-    return np.clip(np.rint(grey), 0, 255).astype(np.uint8)
+    rounded = np.rint(grey)
+    return np.clip(rounded, 0, 255, out=rounded).astype(np.uint8)
 
 
 def draw_density(design: Design, number: int) -> Density:
@@ -48,8 +50,8 @@ def draw_density(design: Design, number: int) -> Density:
 
 
 def draw_mass(design: Design, margin: Margin, contrast: float, rng: np.random.Generator) -> Mass:
-    """A mass of about 15 mm and about this contrast, unless the design fixes them."""
-    diameter_mm, contrast = (np.array([15, contrast]) * rng.lognormal(0, 0.22, 2)).tolist()
+    """A mass of about the typical size and about this contrast, unless the design fixes them."""
+    diameter_mm, contrast = ((TYPICAL_MASS_MM, contrast) * rng.lognormal(0, 0.22, 2)).tolist()
     lobulation, spiculation = MARGINS[margin if design.margin == "mixed" else design.margin]
     return Mass(
         diameter_mm=design.mass_mm or min(diameter_mm, 30.0),

@@ -96,6 +96,8 @@ class ReadingDesign(Design):
             raise InputError(f"no EyeLink records at {self.rate_hz} Hz", "Use 250, 500 or 1000.")
         if self.effect is None and self.band != ReadingDesign.band:
             raise InputError("a band is shifted only with an effect", "Give --effect too.")
+        if self.conditions == 1 and self.aid != ReadingDesign.aid:
+            raise InputError("the aid belongs to a second condition", "Give --conditions 2 too.")
         anatomy = (self.density, self.margin, self.mass_mm, self.contrast)
         if self.effect is not None and anatomy != ("mixed", "mixed", None, None):
             raise InputError(

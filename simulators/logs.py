@@ -132,8 +132,7 @@ def fix_bytes(track: Track) -> bytes:
 def asc_bytes(track: Track) -> bytes:
     """An EyeLink ASC file of one trial and one eye, with its fixation events."""
     times = EYELINK_CLOCK_MS + track.times_ms
-    samples = np.column_stack([times, track.gaze_px, track.pupil]).tolist()
-    lines = ["%d\t%7.1f\t%7.1f\t%7.1f\t...\n" % (t, x, y, p) for t, x, y, p in samples]  # noqa: UP031
+    lines = _sample_lines("%d\t%7.1f\t%7.1f\t%7.1f\t...\n", times, track).splitlines(keepends=True)
     spans = np.searchsorted(track.times_ms, track.spans_ms) - (0, 1)
     for (first, last), (x, y) in zip(spans, track.fixations_px, strict=True):
         start, end = int(times[first]), int(times[last])
@@ -153,9 +152,13 @@ def asc_bytes(track: Track) -> bytes:
 
 def table_bytes(track: Track) -> bytes:
     """A CSV table of samples. A blink leaves x and y empty."""
-    samples = np.column_stack([track.times_ms, track.gaze_px, track.pupil])
-    rows = "%.3f,%.1f,%.1f,%.1f\n" * len(samples) % tuple(samples.ravel().tolist())
+    rows = _sample_lines("%.3f,%.1f,%.1f,%.1f\n", track.times_ms, track)
     return ("time_ms,x,y,pupil\n" + rows.replace("nan", "")).encode("ascii")
+
+
+def _sample_lines(layout: str, times_ms: Floats, track: Track) -> str:
+    samples = np.column_stack([times_ms, track.gaze_px, track.pupil])
+    return layout * len(samples) % tuple(samples.ravel().tolist())
 
 
 def _clock(seconds: float) -> str:

@@ -1,6 +1,6 @@
 """A study of benign and malignant masses, on simulated breasts or in a user's normal images."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from scipy import ndimage
@@ -12,6 +12,7 @@ from mammogaze.core.seeds import stream
 from mammogaze.simulators.anatomy import Side
 from mammogaze.simulators.cases import (
     SKIN_CLEARANCE_MM,
+    TYPICAL_MASS_MM,
     View,
     draw_density,
     draw_mass,
@@ -20,10 +21,10 @@ from mammogaze.simulators.cases import (
 )
 from mammogaze.simulators.designs import MassDesign
 from mammogaze.simulators.film import Film
-from mammogaze.simulators.masses import Margin, Mass, insert_mass
+from mammogaze.simulators.masses import MARGINS, Margin, Mass, insert_mass
 from mammogaze.simulators.parts import Part, Row
 
-MASS_CONTRAST = 48.0
+MASS_CONTRAST, GRADED_CONTRAST = 48.0, 65.0
 BRIGHTEST_SHARE = 0.25  # of a user's breast, where no mass goes: muscle, and gland near white
 
 
@@ -62,14 +63,18 @@ class MassStudy:
     def draw(self, malignant: bool, rng: np.random.Generator) -> Mass:
         """Only the margin tells the classes apart: size and contrast have one distribution.
 
-        With an effect, spiculation follows a normal variable whose class means lie that far apart.
+        With an effect, spiculation is the logistic function of a normal variable whose class means
+        lie that many SDs apart. The masses are otherwise alike, so that features can measure it.
         """
-        smooth: Margin = "circumscribed" if rng.random() < 0.6 else "lobulated"
-        if self.design.effect is None:
-            return draw_mass(self.design, "spiculated" if malignant else smooth, MASS_CONTRAST, rng)
-        latent = rng.normal((malignant - 0.5) * self.design.effect)
-        return replace(
-            draw_mass(self.design, smooth, MASS_CONTRAST, rng), spiculation=float(expit(latent))
+        design = self.design
+        if design.effect is None:
+            smooth: Margin = "circumscribed" if rng.random() < 0.6 else "lobulated"
+            return draw_mass(design, "spiculated" if malignant else smooth, MASS_CONTRAST, rng)
+        return Mass(
+            diameter_mm=design.mass_mm or TYPICAL_MASS_MM,
+            contrast=design.contrast or GRADED_CONTRAST,
+            lobulation=MARGINS["circumscribed"][0],
+            spiculation=float(expit(rng.normal((malignant - 0.5) * design.effect))),
         )
 
 

@@ -116,6 +116,7 @@ def test_unusable_backgrounds_are_refused(tmp_path, own_image, options, message)
         ("reading --effect 1 --band band_99", "no band 'band_99'"),
         ("reading --effect 1 --density dense", "plain texture"),
         ("reading --band band_11", "only with an effect"),
+        ("reading --aid 2", "Give --conditions 2"),
         ("reading --views 3", "2 (one breast) or 4"),
         ("reading --image-px big", "as 1024x768"),
         ("reading --image-px 9000x9000", "at most 4,096"),

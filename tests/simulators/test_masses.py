@@ -80,12 +80,19 @@ def test_a_mass_without_room_is_refused():
 def test_the_effect_separates_the_classes_in_spiculation_alone(effect):
     study = MassStudy(MassDesign(cases=2000, effect=effect), seed=1)
     masses = pd.DataFrame(study.draw(number % 2, stream(1, number)) for number in range(2000))
-    masses["spiculation"] = np.log(masses.spiculation / (1 - masses.spiculation))
-    benign, malignant = masses[::2], masses[1::2]
-    shifts = (malignant.mean() - benign.mean()) / benign.std()
-    assert shifts.to_dict() == pytest.approx(
-        {"diameter_mm": 0, "contrast": 0, "lobulation": 0, "spiculation": effect}, abs=0.15
-    )
+    logit = np.log(masses.spiculation / (1 - masses.spiculation))
+    benign, malignant = logit[::2], logit[1::2]
+    assert (malignant.mean() - benign.mean()) / benign.std() == pytest.approx(effect, abs=0.15)
+    assert len(masses.drop(columns="spiculation").drop_duplicates()) == 1
+
+
+def test_without_an_effect_the_classes_differ_in_their_margins_alone():
+    study = MassStudy(MassDesign(), seed=1)
+    masses = pd.DataFrame(study.draw(number % 2, stream(1, number)) for number in range(2000))
+    benign, malignant = masses[::2].mean(), masses[1::2].mean()
+    assert (benign.spiculation, malignant.spiculation) == (0, 1)
+    assert benign.diameter_mm == pytest.approx(malignant.diameter_mm, rel=0.03)
+    assert benign.contrast == pytest.approx(malignant.contrast, rel=0.03)
 
 
 def test_the_users_background_is_left_as_it_was():
