@@ -27,7 +27,7 @@ def intervals(name, number):
     design, settings = DESIGNS[name]
     rng = stream(1, name, number)
     table = simulate_regions(design, rng)
-    # Readers differ in their error rates, which a classifier could truly learn.
+    # Without the reader: readers differ in their error rates, so that would be no null.
     tables = cross_validate(
         table.filter(like="value"), table.outcome, patients=table.patient, settings=settings
     ).tables

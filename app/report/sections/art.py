@@ -41,7 +41,7 @@ def section(results: Results) -> Section | None:
     tables, settings = results.tables, results.settings["reading"]
     blocks: list[str | Plot | Listing] = [
         "Every region was classified by a network that had never seen its patient. The paper does "
-        "not say that it held anything out, so its figures may well be higher.",
+        "not say that it held anything out, so its figures cannot be compared with these.",
         Listing(
             "The share of each outcome that was named correctly, in per cent. Chance is guessing "
             "by the outcomes' frequencies. After Table 4 of Mello-Thoms et al. (2001).",
