@@ -164,6 +164,8 @@ def _limits(figures: Figures, name: str) -> list[str]:
             f"The mean {name} and its test leave out the readers who had fewer than two of the "
             f"normal cases or cancers that it needs: {who}{', ...' if len(cells) > 10 else ''}."
         )
+    if figures.cells["reader"].nunique() == 2 and figures.cells["condition"].nunique() > 1:
+        notes.append("With only two readers, the test of the conditions rejects too often.")
     sides = figures.normal_shares, figures.diseased_shares
     sizes = np.count_nonzero(sides, axis=2)[:, figures.testable]
     if sizes[sizes > 0].min() < FEW_CASES:

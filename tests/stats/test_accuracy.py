@@ -72,10 +72,14 @@ def test_readers_nested_in_conditions_are_tested_against_their_own_spread():
 def test_one_reader_gets_delongs_paired_test():
     ratings = ratings_of(readers=1)
     wide = ratings.pivot(index=["case", "truth"], columns="condition", values="rating")
-    expected = delong(wide.index.get_level_values("truth"), wide).comparisons()["p"][0]
+    z = delong(wide.index.get_level_values("truth"), wide).comparisons()["z"][0]
     test = analysed(ratings, covariance="delong").tables["mrmc"].iloc[0]
-    assert test["p"] == pytest.approx(expected)
+    assert [test["F"], test["p"]] == pytest.approx([z**2, 2 * stats.norm.sf(abs(z))])
     assert "fixed readers" in test["method"]
+
+
+def test_two_readers_are_warned_of():
+    assert "only two readers" in analysed(ratings_of(readers=2, cases=20)).notes[0]
 
 
 def test_a_reader_of_one_condition_does_not_bias_the_difference():
