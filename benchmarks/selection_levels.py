@@ -9,7 +9,6 @@ import sys
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from mammogaze.core.parallel import Runner
@@ -19,7 +18,8 @@ from mammogaze.stats.cohort import Cohort
 from mammogaze.stats.selection import select
 from mammogaze.stats.selection_settings import SelectionSettings
 
-SETTINGS = SelectionSettings(k=(2, 4), nulls=39, beam_width=100, beam_scored=500, beam_unscreened=5)
+SETTINGS = SelectionSettings(k=(2, 4), nulls=0, beam_width=100, beam_scored=500, beam_unscreened=5)
+NULL_ONLY = replace(SETTINGS, k=(1, 2), nulls=19, outer_repeats=0)
 SMALL, PAPER = FeatureDesign(features=30), FeatureDesign(malignant=43, benign=28, features=260)
 SCENARIOS = {
     "noise": SMALL,
@@ -31,31 +31,45 @@ SCENARIOS = {
     "wide": replace(PAPER, effect=1.6),
     "wide-large": replace(PAPER, effect=1.0, malignant=80, benign=80),
 }
+NULL_STUDIES_PER_STUDY = 10  # they cost far less
+
+
+def simulated(name, settings, number):
+    design = SCENARIOS[name]
+    values = simulate_features(design, stream(2, name, number))
+    return select(values, Cohort.of(design.truth, design.patients), settings, seed=number)
 
 
 def one_study(name, number):
-    design = SCENARIOS[name]
-    values = simulate_features(design, stream(2, name, number))
-    settings = replace(SETTINGS, nulls=0) if design.effect else SETTINGS
-    found = select(values, Cohort.of(design.truth, design.patients), settings, seed=number)
+    design, found = SCENARIOS[name], simulated(name, SETTINGS, number)
     true_area = design.true_area(found.subset, found.discriminant.weights)
     return {
         "true area": true_area,
         "selected": found.areas.max(),
         "nested": found.nested.auc,
         "covered": found.nested.low <= true_area <= found.nested.high,
-        "p ≤ 0.05": np.nan if design.effect else found.p_search <= 0.05,
-        "p ≤ 0.5": np.nan if design.effect else found.p_search <= 0.5,
     }
 
 
+def null_study(name, number):
+    p = simulated(name, NULL_ONLY, number).p_search
+    return {"p ≤ 0.05": p <= 0.05, "p ≤ 0.5": p <= 0.5}
+
+
+def means(study, name, count):
+    return pd.DataFrame(Runner(jobs=None).map(partial(study, name), range(count), name)).mean()
+
+
 def main(studies="100", *names):
-    print(f"Means over {studies} studies")
-    rows = {}
-    for name in names or SCENARIOS:
-        found = Runner(jobs=None).map(partial(one_study, name), range(int(studies)), name)
-        rows[name] = pd.DataFrame(found).mean()
-    print(pd.DataFrame(rows).T.to_string(float_format="{:.3f}".format, na_rep=""))
+    count, names = int(studies), names or SCENARIOS
+    nulls = [name for name in names if not SCENARIOS[name].effect]
+    for study, chosen, runs in (
+        (one_study, names, count),
+        (null_study, nulls, count * NULL_STUDIES_PER_STUDY),
+    ):
+        table = pd.DataFrame({name: means(study, name, runs) for name in chosen}).T
+        if len(table):
+            print(f"Means over {runs:,} studies\n{table.to_string(float_format='{:.3f}'.format)}")
 
 
 if __name__ == "__main__":

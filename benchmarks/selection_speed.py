@@ -177,7 +177,9 @@ def whole(search):
 
 
 def memory():
-    peak = run_select(noise(260, 2000), "--nulls", "10", "--outer-repeats", "1")[2]
+    """More replicates or folds would only take longer. The search builds every size up to 12."""
+    few = "--k", "12", "--nulls", "2", "--outer-folds", "2", "--outer-repeats", "1"
+    peak = run_select(noise(260, 2000), *few)[2]
     print(f"Peak memory of all processes at 260 rows and 2,000 features: {peak / 2**20:,.0f} MiB")
 
 
