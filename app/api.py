@@ -176,11 +176,23 @@ def simulate_reading(
 
 
 def simulate_masses(
-    folder: Place, *, seed: int = 1, jobs: int | None = None, **design: Any
+    folder: Place,
+    *,
+    backgrounds: Sequence[Place] = (),
+    pixel_mm: float | None = None,
+    seed: int = 1,
+    jobs: int | None = None,
+    **design: Any,
 ) -> Path:
     """Write a mass study, and give its file. `design` has the options of `simulate masses`."""
-    plan = MassDesign(**design)
-    return simulate.simulate_masses(Path(folder), plan, seed=seed, runner=Runner(jobs))
+    return simulate.simulate_masses(
+        Path(folder),
+        MassDesign(**design),
+        backgrounds=[Path(file) for file in backgrounds],
+        pixel_mm=pixel_mm,
+        seed=seed,
+        runner=Runner(jobs),
+    )
 
 
 _ROLES: dict[str, str | None] = dict.fromkeys(["case", "patient", "reader"])

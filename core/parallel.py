@@ -37,6 +37,10 @@ class Runner:
     checkpoints: Path | None = None
     progress: Progress | None = None
 
+    @property
+    def cores(self) -> int:
+        return self.jobs or int(joblib.cpu_count())
+
     def map(
         self, function: Callable[[Task], Result], tasks: Sequence[Task], label: str
     ) -> Iterator[Result]:
@@ -76,10 +80,9 @@ class Runner:
             yield result
 
     def _local(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
-        jobs = self.jobs or joblib.cpu_count()
-        if jobs == 1 or len(tasks) < 2:
+        if self.cores == 1 or len(tasks) < 2:
             return (_single_threaded(function, task) for task in tasks)
-        pool = joblib.Parallel(n_jobs=jobs, return_as="generator", max_nbytes=None)
+        pool = joblib.Parallel(n_jobs=self.cores, return_as="generator", max_nbytes=None)
         results: Iterator[Result] = pool(
             joblib.delayed(_single_threaded)(function, task) for task in tasks
         )

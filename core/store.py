@@ -7,7 +7,7 @@ reads a missing chunk as zeros. Each table and each set of arrays is one child o
 import json
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +18,19 @@ import xarray as xr
 from mammogaze.core.arrays import Array
 from mammogaze.core.checksums import checksum, files_under
 from mammogaze.core.errors import InputError
+from mammogaze.core.parallel import SERIAL, Runner
 from mammogaze.core.results import Results
 
 FORMAT_VERSION = 1
 ROOT_FILE = "zarr.json"
 STREAM_CHUNK_BYTES = 2**20
+# Each variable costs milliseconds and two files, so a wider table keeps its floats in one matrix.
+MOST_FLOAT_VARIABLES = 64
+MATRIX = "matrix"
 # A variable becomes a folder, so a user's column name must be one that every file system takes.
-_PORTABLE_NAME = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d|row)$)[A-Za-z][A-Za-z0-9_]{0,63}")
+_PORTABLE_NAME = re.compile(
+    r"(?!(?i:con|prn|aux|nul|com\d|lpt\d|row|column|matrix)$)[A-Za-z][A-Za-z0-9_]{0,63}"
+)
 _ZARR: dict[str, Any] = {"consolidated": False, "zarr_format": 3}
 
 
@@ -55,13 +61,13 @@ class StoreWriter:
         """Take the arrays `name` from an earlier store, without loading them."""
         shutil.copytree(store / name, self.path / name, copy_function=shutil.copyfile)
 
-    def finish(self, results: Results) -> None:
+    def finish(self, results: Results, runner: Runner = SERIAL) -> None:
         nodes = {name: _from_table(table) for name, table in results.tables.items()}
         nodes |= {name: _storable(arrays) for name, arrays in results.arrays.items()}
         nodes["settings"] = xr.Dataset(attrs=_plain(results.settings))
         nodes["provenance"] = xr.Dataset(attrs=_plain(results.provenance))
-        for name, node in nodes.items():
-            node.to_zarr(self.path / name, mode="w-", **_ZARR)
+        tasks = [(self.path / name, node) for name, node in nodes.items()]
+        list(runner.map(_write_node, tasks, "Writing the store"))
         attributes = {
             "format": "mammogaze",
             "format_version": FORMAT_VERSION,
@@ -78,12 +84,12 @@ def save_store(results: Results, path: Path) -> None:
     StoreWriter(path).finish(results)
 
 
-def load_store(path: Path) -> Results:
+def load_store(path: Path, *, without: Collection[str] = ()) -> Results:
     """Verify a store and open it. Tables are in memory; arrays are read when they are used."""
     attributes = _root_attributes(path)
     _verify(path, attributes["checksums"])
     results = Results(notes=attributes["notes"], title=attributes["title"], seed=attributes["seed"])
-    for name in sorted({file.split("/")[0] for file in attributes["checksums"]}):
+    for name in sorted({file.split("/")[0] for file in attributes["checksums"]} - {*without}):
         node = xr.open_zarr(path / name, chunks=None, decode_timedelta=False, **_ZARR)
         if name in ("settings", "provenance"):
             setattr(results, name, node.attrs)
@@ -125,16 +131,26 @@ def _verify(path: Path, checksums: Mapping[str, str]) -> None:
             )
 
 
+def _write_node(task: tuple[Path, xr.Dataset]) -> None:
+    task[1].to_zarr(task[0], mode="w-", **_ZARR)
+
+
 def _from_table(table: pd.DataFrame) -> xr.Dataset:
-    variables: dict[str, xr.Variable] = {}
-    taken: set[str] = set()
+    """`table_columns` pairs each column's variable with its name, in the table's order."""
+    floats = table.select_dtypes(np.float64)
+    node, columns, taken = xr.Dataset(), [], set()
+    if packed := floats.shape[1] > MOST_FLOAT_VARIABLES:
+        names = {"column": floats.columns.to_numpy(object)}
+        node[MATRIX] = xr.DataArray(floats.to_numpy(), names, ("row", "column"))
     for position, name in enumerate(table.columns):
-        portable = _PORTABLE_NAME.fullmatch(name) and name.lower() not in taken
-        variable = name if portable else f"{position}_column"
-        taken.add(variable.lower())
-        variables[variable] = xr.Variable("row", _plain_values(table[name]))
-    columns = [list(pair) for pair in zip(variables, table.columns, strict=True)]
-    return xr.Dataset(variables, attrs={"table_columns": columns})
+        variable = MATRIX
+        if not (packed and name in floats):
+            portable = _PORTABLE_NAME.fullmatch(name) and name.lower() not in taken
+            variable = name if portable else f"{position}_column"
+            taken.add(variable.lower())
+            node[variable] = ("row", _plain_values(table[name]))
+        columns.append([variable, name])
+    return node.assign_attrs(table_columns=columns)
 
 
 def _plain_values(column: pd.Series) -> Array:
@@ -150,8 +166,12 @@ def _plain_values(column: pd.Series) -> Array:
 
 
 def _to_table(node: xr.Dataset) -> pd.DataFrame:
-    node = _with_object_text(node)
-    return pd.DataFrame({name: node[var].to_numpy() for var, name in node.attrs["table_columns"]})
+    values = {name: it.to_numpy() for name, it in _with_object_text(node).variables.items()}
+    floats = iter(values[MATRIX].T if MATRIX in values else [])
+    columns = node.attrs["table_columns"]
+    return pd.DataFrame(
+        {name: next(floats) if it == MATRIX else values[it] for it, name in columns}
+    )
 
 
 def _storable(arrays: xr.Dataset) -> xr.Dataset:

@@ -63,7 +63,7 @@ def analyse_reading(
     wanted = max(settings.regions_per_reading - len(found), 0)
     wanted *= settings.labels == "paper" and not blind
     background = regions.background_regions(
-        wanted, scene.tissue, taken, scales=scene.scales, patch_deg=scene.patch_deg, rng=rng
+        wanted, scene.tissue, taken, found, scales=scene.scales, patch_deg=scene.patch_deg, rng=rng
     )
     left_out["background_without_room"] = wanted - len(background)
     tables["regions"] = pd.DataFrame(found + background, columns=Region._fields)

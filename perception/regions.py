@@ -1,6 +1,6 @@
 """A reading's regions, each with its outcome: TP, FP, TN or FN."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -66,19 +66,27 @@ def background_regions(
     count: int,
     tissue: Mapping[str, TissueGrid],
     taken: pd.DataFrame,
+    others: Sequence[Region],
     *,
     scales: Mapping[str, Pair],
     patch_deg: Pair,
     rng: np.random.Generator,
 ) -> list[Region]:
-    """Up to `count` random patches of healthy tissue that do not overlap or hold a `taken` point.
+    """Up to `count` random patches of healthy tissue that hold no `taken` point.
 
-    Every place with room is equally likely, in whichever view.
+    They overlap neither each other nor the patches of the `others`. Every place with room is
+    equally likely, in whichever view.
     """
     names = sorted(tissue)
     sizes_px = [(scales[it][0] * patch_deg[0], scales[it][1] * patch_deg[1]) for it in names]
     view, points = taken.view.to_numpy(object), taken[["x", "y"]].to_numpy(float)
     rooms = [tissue[it].room(sizes_px[at], points[view == it]) for at, it in enumerate(names)]
+    for other in (it for it in others if it.view in tissue):
+        at, grid = names.index(other.view), tissue[other.view]
+        size_px = np.multiply((other.px_per_deg, other.px_per_deg_y), patch_deg)
+        last_px = np.maximum(grid.mask.shape[::-1] - size_px, 0)  # it slides inward at an edge
+        corner = np.clip((other.x, other.y) - size_px / 2, 0, last_px)
+        grid.keep_off(rooms[at], sizes_px[at], tuple(corner - 1), tuple(corner + size_px + 1))
     regions: list[Region] = []
     while len(regions) < count and any(room.any() for room in rooms):
         places = np.cumsum([np.count_nonzero(room) for room in rooms])

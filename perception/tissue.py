@@ -38,6 +38,14 @@ class TissueGrid:
         rows, columns = self.mask.shape
         return bool(self.mask[min(round(max(y, 0)), rows - 1), min(round(max(x, 0)), columns - 1)])
 
+    def share_in(self, left: float, top: float, width: float, height: float) -> float:
+        """How much of a window is tissue, judged at every few pixels."""
+        rows, columns = (
+            slice(max(int(a), 0), int(a + n), self.step_px)
+            for a, n in ((top, height), (left, width))
+        )
+        return float(self.mask[rows, columns].mean())
+
     def areas_px(self, points: Floats, radii_px: Floats) -> tuple[float, float]:
         """The area of tissue within ellipses about these points, and the area of all tissue."""
         covered = np.zeros(self.share.shape, bool)

@@ -26,7 +26,7 @@ def without_figures(monkeypatch):
     """Drawing is half of a small run's time. For tests that look at its numbers only."""
     from mammogaze.report import page
 
-    monkeypatch.setattr(page, "_draw", lambda _, plot: page.Picture(plot.name, "", "", 0))
+    monkeypatch.setattr(page, "_draw_some", lambda *_: [])
 
 
 @pytest.fixture(scope="session")

@@ -65,7 +65,7 @@ def measure_case(settings: StudySettings, seed: int, task: CaseTask) -> CaseRegi
     windows = np.column_stack([regions[["x", "y"]].to_numpy(float), np.concatenate(sizes_px)])
     side_px = settings.of(PatchSettings).side_px
     patches = np.empty((len(regions), side_px, side_px), np.float32)
-    columns = [*band_names(settings.of(BandSettings)), "overhangs"]
+    columns = ["tissue_share", "overhangs", *band_names(settings.of(BandSettings))]
     texture = np.empty((len(regions), len(columns)))
     for name in task.views:
         if (own := regions.view.to_numpy(object) == name).any():
@@ -97,7 +97,7 @@ def _patch_deg(reading: Reading, settings: PatchSettings) -> Pair:
 def _texture(
     pixels: Floats, tissue: TissueGrid, windows: Floats, settings: StudySettings
 ) -> tuple[Floats, Floats]:
-    """Patches at rows of (x, y, width, height), their energies, and whether they overhang."""
+    """Patches at rows of (x, y, width, height), how they fit the tissue, and their energies."""
     side_px, bands = settings.of(PatchSettings).side_px, settings.of(BandSettings)
     distinct, repeated = np.unique(windows, axis=0, return_inverse=True)  # readers share lesions
     centers, sizes_px = np.hsplit(distinct, 2)
@@ -107,8 +107,9 @@ def _texture(
         whole = image_energies(pixels, tissue.mask, tuple(size_px), side_px, bands)
         energies[(sizes_px == size_px).all(axis=1)] /= whole.to_numpy()
     image_px = pixels.shape[1], pixels.shape[0]
-    overhangs = [min(patch_window(it[:2], it[2:], image_px)[:2]) < 0 for it in distinct.tolist()]
-    return patches[repeated], np.column_stack([energies, overhangs])[repeated]
+    boxes = [patch_window(it[:2], it[2:], image_px) for it in distinct.tolist()]
+    fit = [(tissue.share_in(*box), min(box[:2]) < 0) for box in boxes]
+    return patches[repeated], np.hstack([fit, energies])[repeated]
 
 
 def _previews(views: dict[str, View], pixels: dict[str, Floats]) -> xr.Dataset:

@@ -21,6 +21,7 @@ from mammogaze.study.model import Reading, Study
 
 STREAMED = ("patches", "views")
 BORDER_VERTICES = 90
+WHOLLY_TISSUE = 0.98
 _VERTEX = [
     *((name, object) for name in ("case", "view", "lesion")),
     *(("malignant", bool), ("border", int), ("x", float), ("y", float)),
@@ -54,6 +55,12 @@ def measure_readings(study: Study, store: StoreWriter, runner: Runner) -> Result
     texture = pd.concat(textures, ignore_index=True)
     if overhanging := int(texture.pop("overhangs").sum()):
         notes.append(f"Patches wider than their image, and filled with its mirror: {overhanging}.")
+    if astride := int((texture.tissue_share < WHOLLY_TISSUE).sum()):
+        notes.append(
+            f"Patches that reach past the tissue: {astride} of {len(texture)}. The skin line adds "
+            "energy to them, and never to a background patch. The regions' `tissue_share` shows "
+            "which they are."
+        )
     tables = _tables(rows, views, texture, study)
     tables["image_files"] = _image_files(views, study).assign(tissue_share=shares)
     if imported.recordings:

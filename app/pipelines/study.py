@@ -1,8 +1,10 @@
 """A whole study, from its files to a folder of results."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+
+import pandas as pd
 
 from mammogaze.core.parallel import SERIAL, Runner
 from mammogaze.core.results import Results
@@ -19,7 +21,7 @@ from mammogaze.pipelines.selection import select_masses
 from mammogaze.pipelines.stages import Stages
 from mammogaze.pipelines.texture_tests import analyse_regions
 from mammogaze.report.page import write_report
-from mammogaze.results.files import open_results, write_tables
+from mammogaze.results.files import write_tables
 from mammogaze.results.folder import REPORT, STORE, TABLES, check_free, claim, publish
 from mammogaze.results.provenance import provenance
 from mammogaze.stats.anova import AnovaSettings
@@ -37,6 +39,7 @@ RESULTS_FOLDER = "results"
 def run_study(study: Study, out: Path, runner: Runner = SERIAL, *, images: bool = True) -> Results:
     """Analyse a study into `out`, all or nothing. Without `images` the report holds no pixel."""
     require_analysable(study)
+    tables: dict[str, pd.DataFrame] = {}
 
     def write(folder: Path) -> None:
         results = _analyse(study, out / STORE, StoreWriter(folder / STORE), runner)
@@ -44,12 +47,14 @@ def run_study(study: Study, out: Path, runner: Runner = SERIAL, *, images: bool 
         files = art_model.model_files(results) | discriminant_model.model_files(results)
         for name, content in (files | workbook_files(results)).items():
             (folder / name).write_bytes(content)
-        write_report(load_store(folder / STORE), folder, pixels=images, runner=runner)
+        stored = load_store(folder / STORE)
+        write_report(stored, folder, pixels=images, runner=runner)
+        tables.update(stored.tables)
 
     with claim(out):
         check_free(out, [STORE, REPORT], command=COMMAND, inputs=study.inputs)  # before the work
         publish(out, write, command=COMMAND, inputs=study.inputs)
-        return open_results(out)
+        return replace(load_store(out / STORE, without=tables), tables=tables)
 
 
 def _analyse(study: Study, earlier: Path, store: StoreWriter, runner: Runner) -> Results:
@@ -68,7 +73,7 @@ def _analyse(study: Study, earlier: Path, store: StoreWriter, runner: Runner) ->
     if "masses" in study.settings.sections:
         _add_masses(study, stages, results, runner)
     results.provenance |= {"stages": stages.record, "reused": stages.reused}
-    store.finish(results)
+    store.finish(results, runner)
     return results
 
 

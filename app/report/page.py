@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from mammogaze.results.folder import FIGURES, REPORT
 
 PRINT_DPI = 300
 PAGE_DPI = 200
+MOST_DRAWING_PROCESSES = 4
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,10 @@ def write_report(
     """Write report.html, and each figure as SVG and PNG. Without `pixels`, no image shows."""
     sections = sections_of(results, pixels=pixels)
     (folder / FIGURES).mkdir()
-    with matplotlib.style.context(["default", RC_PARAMS]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a reader's name in another script
-        plots = [it for each in sections for it in each.blocks if isinstance(it, Plot)]
-        plots = [plot for plot in plots if pixels or not plot.shows_pixels]
-        # Figures are drawn in this process: a section's closures hold whole tables.
-        drawn = replace(runner, jobs=1).map(partial(_draw, folder / FIGURES), plots, "Drawing")
-        pictures = {picture.name: picture for picture in drawn}
+    shares = min(runner.cores, MOST_DRAWING_PROCESSES)
+    tasks = [slice(first, None, shares) for first in range(shares)]
+    draw = partial(_draw_some, results, folder / FIGURES, pixels)
+    pictures = {it.name: it for some in runner.map(draw, tasks, "Drawing figures") for it in some}
     parts = [(each, _blocks(each, pictures)) for each in sections]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mammogaze.report"),
@@ -76,6 +74,15 @@ def _blocks(section: Section, pictures: dict[str, Picture]) -> list[str | Pictur
         elif block.name in pictures:
             blocks.append(pictures[block.name])
     return blocks
+
+
+def _draw_some(results: Results, folder: Path, pixels: bool, share: slice) -> list[Picture]:
+    """A worker gets the results once, and makes the sections again: each figure holds them all."""
+    blocks = (it for each in sections_of(results, pixels=pixels) for it in each.blocks)
+    plots = [it for it in blocks if isinstance(it, Plot) and (pixels or not it.shows_pixels)]
+    with matplotlib.style.context(["default", RC_PARAMS]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a reader's name in another script
+        return [_draw(folder, plot) for plot in plots[share]]
 
 
 def _draw(folder: Path, plot: Plot) -> Picture:

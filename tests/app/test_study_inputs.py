@@ -165,6 +165,8 @@ def test_a_tissue_mask_of_ones_own_holds_the_background(tmp_path):
     )
     results = measured(folder)
     assert results.tables["regions"].query("kind == 'background'").y.min() >= 330
+    shares = results.tables["regions"].groupby("kind").tissue_share.max()
+    assert shares.to_dict() == pytest.approx({"background": 1, "lesion": 0, "mark": 0.7}, abs=0.03)
     assert results.tables["data_quality"].dwells_off_tissue.sum() == 1
 
 

@@ -35,6 +35,14 @@ def test_everything_comes_back(store):
     assert loaded.settings == {"masses": {"k": [2, 3]}}
 
 
+def test_a_wide_table_keeps_its_floats_in_one_labelled_matrix(tmp_path):
+    wide = pd.DataFrame(np.arange(300.0).reshape(3, 100)).add_prefix("f/").join(TABLE)
+    save_store(Results({"t": wide}), tmp_path / "s")
+    pd.testing.assert_frame_equal(load_store(tmp_path / "s").tables["t"], wide)
+    tree = xr.open_datatree(tmp_path / "s", engine="zarr", consolidated=False)
+    assert tree["t"].matrix.sel(column="f/7").to_numpy().tolist() == [7, 107, 207]
+
+
 def test_plain_xarray_opens_it(store):
     tree = xr.open_datatree(store, engine="zarr", consolidated=False)
     assert tree.attrs["format_version"] == 1

@@ -1,7 +1,7 @@
 """Regions and measures of scripted readings, whose answers follow from the definitions."""
 
 import math
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -82,7 +82,10 @@ def test_background_lies_in_unfixated_healthy_tissue(seed):
         forbidden[points.y.astype(int), points.x.astype(int)] = True
     assert corners
     assert not any(forbidden[top : top + 200, left : left + 200].any() for left, top in corners)
-    assert all(np.abs(np.subtract(a, b)).max() >= 200 for a, b in combinations(corners, 2))
+    centres = found.tables["regions"].query("kind != 'background'")[["x", "y"]].to_numpy()
+    others = [patch_window(it, (200, 200), (1000, 1000))[:2] for it in centres]
+    for a, b in [*combinations(corners, 2), *product(corners, others)]:
+        assert np.abs(np.subtract(a, b)).max() >= 200
 
 
 def test_a_lesions_dwell_visits_and_first_hit():
