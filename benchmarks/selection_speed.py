@@ -146,6 +146,12 @@ def maxima():
         )
 
 
+def bytes_held(process):
+    """Where the system can tell, a library that processes share is counted once."""
+    info = process.memory_full_info()
+    return getattr(info, "pss", info.rss)
+
+
 def run_select(table, *options):
     """Wall seconds, processor seconds and peak bytes of the command with its workers."""
     values, truth = table
@@ -159,7 +165,7 @@ def run_select(table, *options):
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(each.memory_info().rss for each in family))
+                peak = max(peak, sum(map(bytes_held, family)))
                 used |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
             time.sleep(0.2)
         assert process.returncode == 0

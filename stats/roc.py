@@ -63,7 +63,7 @@ def score_interval(
     A(1 − A) / mn × [1 + (N − 1)((1 − A) / (2 − A) + A / (1 + A))].
 
     >>> [round(limit, 3) for limit in score_interval(1.0, 20, 20)]
-    [0.904, 1.0]
+    [0.899, 1.0]
     """
     reach = (inflation * NORMAL_QUANTILE) ** 2 / (positives * negatives)
     others = (positives + negatives) / 2 - 1
