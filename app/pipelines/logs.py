@@ -83,7 +83,7 @@ def _gathered(work: Callable[[Path], Results], paths: Sequence[Path], runner: Ru
     outcomes = list(runner.map(partial(_attempt, work), paths, "Reading files"))
     faults = [fault for outcome in outcomes if isinstance(outcome, Problems) for fault in outcome]
     Problems(faults).raise_any()
-    names = pd.CategoricalDtype([str(path) for path in paths])
+    names = pd.CategoricalDtype(pd.Index(map(str, paths), dtype=object))  # one string for all rows
     parts: dict[str, list[pd.DataFrame]] = {}
     results = Results()
     for at, outcome in enumerate(each for each in outcomes if isinstance(each, Results)):

@@ -65,6 +65,21 @@ def read(source: Source) -> Recording:
     )
 
 
+def companions(path: Path) -> list[Path]:
+    """The other files that a log's reading depends on. Only a BIDS log has any."""
+    with path.open("rb") as file:
+        if not recognises(file.read(64), path):
+            return []
+    sidecars = [
+        it for name in (_suffix(path), "events", "physioevents") for it in _sidecars(path, name)
+    ]
+    return [*sidecars, *filter(Path.is_file, [_events_file(path)])]
+
+
+def _events_file(path: Path) -> Path:
+    return path.with_name(path.name.replace("_physio.", "_physioevents."))
+
+
 def _stem(path: Path) -> str:
     return path.name.partition(".")[0]
 
@@ -159,7 +174,7 @@ def _screen(sidecar: Sidecar, x_column: str, source: Source) -> dict[str, Any]:
 
 def _messages(path: Path, ms_per_tick: float) -> dict[str, pd.DataFrame]:
     """Those of the recording's own table of events, if they are timed by its timestamps."""
-    events = path.with_name(path.name.replace("_physio.", "_physioevents."))
+    events = _events_file(path)
     sidecar = _sidecar(path, "physioevents")
     clock = sidecar.get("OnsetSource") or sidecar.get("ForeignIndexColumn")
     described = clock == "timestamp" and {"onset", "message"} <= set(_names(sidecar))

@@ -161,6 +161,7 @@ def test_saccades_in_a_table_of_events_are_no_fixations(read):
         ("time_ms,x,y\n0,1,2\n,1,2\n20,1,2\n", "row 3: column 'time_ms' is empty"),
         ("time_ms,x,y\n0,1,2\n10,one,2\n", "row 3: column 'x' is 'one'"),
         ("time_ms,x,y\n0,1,2\n1e300,1,2\n", "row 3: time leaps"),
+        ("n,time_ms,x,y\n1,10,1,2\n2,20,1,2\nTotal,30,2,4\n", "row 4: the last row, 'Total'"),
         ("time_ms,x,y\n5,1,2\n5,1,2\n", "never advances"),
         ("time_ms,x,y\n0,1,2\n10,1,2\n20,1", "cut off"),
         ("start_ms,end_ms,x,y\n0,200,5,6\n300,250,5,6\n", "row 3: the fixation lasts -50 ms"),
