@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from mammogaze.core.cells import Table, column_key
+from mammogaze.core.cells import MISSING, Table, column_key
 from mammogaze.core.errors import Problems, suggest
 from mammogaze.core.tables import read_table
 
@@ -35,7 +35,7 @@ class Loaded:
     """A table read by its schema, indexed by the file's row numbers.
 
     rows: every declared column; one that is absent is "", NaN or False.
-    given: the declared columns that the file has.
+    given, filled: the declared columns that the file has, and those that are not all empty.
     extra: the user's further columns, as numbers where they all are.
     faulty: rows with a cell that could not be read.
     """
@@ -43,6 +43,7 @@ class Loaded:
     path: Path
     rows: pd.DataFrame
     given: frozenset[str]
+    filled: frozenset[str]
     extra: pd.DataFrame
     faulty: frozenset[int]
 
@@ -75,13 +76,19 @@ def _load(table: Table, schema: Sequence[Column], problems: Problems) -> Loaded:
     further = [name for name in table.columns if column_key(name) not in declared]
     extra = {column_key(name): _carried(table, name) for name in further}
     problems.extend(found)
+    given = frozenset(name for name in declared if table.find(name))
     return Loaded(
         table.path,
         rows,
-        frozenset(name for name in declared if table.find(name)),
+        given,
+        frozenset(name for name in given if _is_filled(table, name)),
         pd.DataFrame(extra, index=table.rows),
         frozenset(problem.row for problem in found if problem.row),
     )
+
+
+def _is_filled(table: Table, name: str) -> bool:
+    return any(cell.strip().casefold() not in MISSING for cell in table.cells[table.column(name)])
 
 
 def _read(table: Table, column: Column, problems: Problems) -> pd.Series:

@@ -88,7 +88,9 @@ class TableFile(Header):
         number, last = rows[-1]
         for at, cell in enumerate(last):
             word = cell.strip().rstrip(":").casefold()
-            if word in TOTALS and all(row[at : at + 1] != [cell] for _, row in rows[:-1]):
+            # "average" may also be a level of experience, in a row like any other.
+            apart = at == 0 or not all(map(str.strip, last)) or "total" in word
+            if word in TOTALS and apart and all(row[at : at + 1] != [cell] for _, row in rows[:-1]):
                 fault = f"the last row, {cell.strip()!r}, seems to sum up the table"
                 raise InputError(fault, "Remove it.", file=self.path, row=number)
 
@@ -138,12 +140,9 @@ class _Layout:
             return frozenset()
         marks = decimal_marks({c.strip() for c in chain(*self.head[self.header_at + 1 :])})
         cells = chain(*self.head[self.header_at + 1 :])
-        # Spreadsheets use semicolons where the comma is taken as the decimal mark.
-        if (
-            not marks
-            and self.delimiter == ";"
-            and any(re.fullmatch(r"-?\d+,\d+", c) for c in cells)
-        ):
+        # Spreadsheets use semicolons where the comma is the decimal mark, and 1.500 is thousands.
+        marked = any(re.fullmatch(r"-?\d+[.,]\d+", cell.strip()) for cell in cells)
+        if not marks and marked and self.delimiter == ";":
             return frozenset(",")
         return frozenset(marks)
 
@@ -203,7 +202,7 @@ def _sheet(path: Path, name: str | None, wanted: set[str]) -> _Layout:
     if len(fitting) > 1:
         raise InputError(
             f"the sheets {', '.join(map(repr, fitting))} could each be the table",
-            "Choose one with --sheet, or save it as a workbook of its own.",
+            "Save it as a workbook of its own or, on the command line, name it with --sheet.",
         )
     return layouts[fitting[0]]
 

@@ -1,11 +1,14 @@
 """The user's further columns, carried into the result tables and offered for comparison."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
 
 from mammogaze.core.errors import Problems, suggest
 from mammogaze.core.results import Results
+from mammogaze.core.schema import READING_KEY, key_of
+from mammogaze.pipelines.search_tables import DETECTION, LESION_MEASURES
 from mammogaze.study.keys import FactorSettings
 from mammogaze.study.model import Carried, Study
 
@@ -25,10 +28,14 @@ def carry_columns(results: Results, study: Study) -> Results:
         tables[name] = _joined(
             tables[name], Carried("images", ["case"], patients.drop_duplicates())
         )
-    taken = {"miss", *(column for it in carrying for column in tables[it])}
+    taken = {"miss", DETECTION, *READING_KEY, *LESION_MEASURES}
+    taken |= {*(column for it in carrying for column in tables[it])}
     taken |= set(tables.get("fixations", ()))
     for carried in (it for it in study.carried if it.names):
-        renamed = {it: f"{carried.source}_{it}" if it in taken else it for it in carried.names}
+        renamed = {
+            it: f"{carried.source}_{it}" if it in taken or re.fullmatch(r"band_\d+", it) else it
+            for it in carried.names
+        }
         taken |= set(renamed.values())
         further = replace(carried, table=carried.table.rename(columns=renamed))
         for name in [carried.source] if carried.on == ["row"] else carrying:
@@ -48,8 +55,9 @@ def as_carried(factors: list[str], study: Study, tables: dict[str, pd.DataFrame]
     """The factors under the names that they have in the results."""
     sources = {name: it.source for it in reversed(study.carried) for name in it.names}
     columns = {*tables["readings"], *tables["lesion_outcomes"]}
-    prefixed = {name: f"{sources.get(name)}_{name}" for name in factors}
-    return [prefixed[name] if prefixed[name] in columns else name for name in factors]
+    further = [name for name in factors if name not in key_of(tables["readings"])]
+    renamed = {it: new for it in further if (new := f"{sources.get(it)}_{it}") in columns}
+    return [renamed.get(name, name) for name in dict.fromkeys(factors)]
 
 
 def factors_of(study: Study) -> list[str]:

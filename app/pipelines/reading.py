@@ -14,6 +14,7 @@ from mammogaze.core.store import StoreWriter
 from mammogaze.core.views import View
 from mammogaze.perception.measures import over_views
 from mammogaze.perception.reading import Findings
+from mammogaze.perception.region_settings import RegionSettings
 from mammogaze.pipelines.case_regions import CaseTask, measure_case
 from mammogaze.pipelines.gaze_import import Looks, import_gaze
 from mammogaze.results.provenance import short_name
@@ -98,6 +99,9 @@ def _tables(
     tables["regions"] = regions.assign(pixel_mm=[pixel_mm[it] for it in places]).join(texture)
     lesions = tables["lesion_views"].drop(columns=["px_per_deg", "px_per_deg_y"])
     durations = tables["readings"][[*keys, "duration_ms"]]
+    if study.settings.of(RegionSettings).gaze_after_mark == "drop-all":  # no hit is seen later
+        first_marks_ms = [reading.marks.time_ms.min() for reading, *_ in rows]
+        durations = durations.assign(duration_ms=np.fmin(durations.duration_ms, first_marks_ms))
     numbers = dict.fromkeys(["x", "y", "rating", "dwell_ms", "visits", "first_hit_ms"], float)
     tables["lesion_views"] = lesions.astype(numbers | {"reported": bool}).merge(
         durations, how="left"

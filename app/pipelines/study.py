@@ -22,7 +22,7 @@ from mammogaze.pipelines.stages import Stages
 from mammogaze.pipelines.texture_tests import analyse_regions
 from mammogaze.report.page import write_report
 from mammogaze.results.files import write_tables
-from mammogaze.results.folder import REPORT, STORE, TABLES, check_free, claim, publish
+from mammogaze.results.folder import STORE, TABLES, check_early, claim, publish
 from mammogaze.results.provenance import provenance
 from mammogaze.stats.anova import AnovaSettings
 from mammogaze.stats.art_classifier import ArtSettings
@@ -52,7 +52,7 @@ def run_study(study: Study, out: Path, runner: Runner = SERIAL, *, images: bool 
         tables.update(stored.tables)
 
     with claim(out):
-        check_free(out, [STORE, REPORT], command=COMMAND, inputs=study.inputs)  # before the work
+        check_early(out, command=COMMAND, inputs=study.inputs)
         publish(out, write, command=COMMAND, inputs=study.inputs)
         return replace(load_store(out / STORE, without=tables), tables=tables)
 

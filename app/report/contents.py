@@ -32,7 +32,7 @@ def sections_of(results: Results, *, pixels: bool) -> list[Section]:
         band_tables.section(results),
         band_tests.section(results),
         art.section(results),
-        quality.section(results),
+        quality.section(results, pixels=pixels),
         selection.section(results),
         mass_gallery.section(results),
         validation.section(results),

@@ -68,7 +68,10 @@ def redraw_report(
     from mammogaze.report.page import write_report
 
     results = open_results(path)
-    out = out or (path if (path / STORE).exists() else path.parent)
+    home = path if (path / STORE).exists() else path.parent
+    out = out or home
+    if (out / STORE).exists() and not out.samefile(home):
+        raise InputError("this folder holds other results", "Choose another folder.", file=out)
     draw = partial(write_report, results, pixels=images, runner=runner)
     publish(out, draw, command="report")
     return out / REPORT

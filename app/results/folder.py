@@ -75,6 +75,12 @@ def publish(
         shutil.rmtree(out / CHECKPOINTS, ignore_errors=True)
 
 
+def check_early(out: Path, *, command: str, inputs: Iterable[Path]) -> None:
+    """Before long work, refuse what would stop its results from being written."""
+    ours = [name for name, it in _manifest(out).items() if it["command"] in (command, "report")]
+    check_free(out, {STORE, REPORT, *map(_unit, ours)}, command=command, inputs=inputs)
+
+
 def check_free(out: Path, names: Collection[str], *, command: str, inputs: Iterable[Path]) -> None:
     """Refuse to replace the user's files, inputs, or the results of another command."""
     manifest = _manifest(out)

@@ -1,6 +1,7 @@
 """What the reading of a study's files gathers on its way: problems, notes and inputs."""
 
 import difflib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ import pandas as pd
 from mammogaze.core.cells import spelling_key
 from mammogaze.core.errors import InputError, Problems, suggest
 from mammogaze.core.schema import Column, Loaded, load_table
+from mammogaze.study.settings import StudySettings
 
 LIKELY_TYPO = 0.85  # "weight" is 0.83 like "height"
 
@@ -26,9 +28,15 @@ class Intake:
         if sentence not in self.notes:
             self.notes.append(sentence)
 
+    def require_keys(self, names: Iterable[str], settings: StudySettings) -> None:
+        values = {key: it for keys in settings.by_section().values() for key, it in keys.items()}
+        for name in (it for it in names if values[it] is None and it not in settings.refused):
+            remedy = "Add it. `mammogaze init` writes a study file that explains every key."
+            self.problems.add(f"the key {name!r} is missing", remedy, file=self.study_file)
+
     def file(self, written: str, named_in: Path) -> Path:
         """The input that a path means, relative to the file that names it, on any system."""
-        if not written.isprintable():
+        if any(unicodedata.category(character) == "Cc" for character in written):
             raise InputError(
                 f"the path {written!r} holds a control character",
                 "Use forward slashes: in TOML a backslash starts an escape.",
@@ -135,15 +143,17 @@ def describe(key: dict[str, str]) -> str:
 
 
 def _in_any_case(path: Path) -> Path | None:
-    """A study made on Windows may spell its paths in another letter case than the disk does."""
+    """Windows ignores letter case in a path, and macOS the way that an accent is encoded."""
     if path.exists() or path == path.parent:
         return path
     folder = _in_any_case(path.parent)
     if folder is None or not folder.is_dir():
         return None
     found = [
-        it
-        for it in [*folder.iterdir(), folder / ".."]
-        if it.name.casefold() == path.name.casefold()
+        it for it in [*folder.iterdir(), folder / ".."] if _folded(it.name) == _folded(path.name)
     ]
     return found[0] if len(found) == 1 else None
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

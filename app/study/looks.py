@@ -8,9 +8,13 @@ import pandas as pd
 
 from mammogaze.core.arrays import Pair
 from mammogaze.core.errors import InputError, Problems
+from mammogaze.core.geometry import Screen
+from mammogaze.core.schema import Loaded
 from mammogaze.core.views import View
-from mammogaze.perception.displays import SCALE, prevailing_scale
+from mammogaze.perception.displays import SCALE, image_px_per_deg, prevailing_scale
 
+LATEST_START_MS = 60_000
+SHORTEST_USUAL_MS = 20
 OVERLAP_TOLERANCE_MS = 20  # a sample at 50 Hz, which some programs count in both fixations
 
 
@@ -29,13 +33,37 @@ def require_sequence(fixations: pd.DataFrame, table: Path) -> None:
             file=table,
             row=ordered.index[at],
         )
+    for row in ordered[ordered.start_ms.cummin() > LATEST_START_MS].head(1).itertuples():
+        fault = f"the reading's first fixation starts at {row.start_ms:,.0f} ms"
+        remedy = "Count times from the image's onset, not on the tracker's clock."
+        problems.add(fault, remedy, file=table, row=row.Index)
     problems.raise_any()
+
+
+def require_units(table: Loaded) -> None:
+    """Seconds, and places as shares of the image, would pass every other check."""
+    rows, problems = table.sound, Problems()
+    if (usual_ms := _lasted_ms(rows).median()) < SHORTEST_USUAL_MS and usual_ms > 0:
+        problems.add(f"the usual row lasts {usual_ms:g} ms", "Give times in ms.", file=table.path)
+    if len(rows) > 1 and rows[["x", "y"]].median().max() <= 1:
+        problems.add("x and y are mostly 1 or less", "Give them in image pixels.", file=table.path)
+    problems.raise_any()
+
+
+def with_zoom(fixations: pd.DataFrame, spells: pd.DataFrame, screen: Screen) -> pd.DataFrame:
+    """A fixation that states no px_per_deg gets that of its view's spell, half-way through it."""
+    midway_ms = (fixations.start_ms + fixations.end_ms) / 2
+    shown = pd.Series(np.nan, fixations.index)
+    for spell, scale in zip(spells.itertuples(), image_px_per_deg(spells, screen), strict=True):
+        during = midway_ms.between(spell.start_ms, spell.end_ms, "left")
+        shown[during & (fixations.view == spell.view)] = scale[0]
+    return fixations.assign(px_per_deg=fixations.px_per_deg.fillna(shown))
 
 
 def stated_scales(looks: pd.DataFrame, views: Mapping[str, View]) -> dict[str, Pair]:
     """For each view whose rows give `px_per_deg`, the value that held for longest."""
     stated = looks.dropna(subset="px_per_deg")
-    lasted_ms = stated.dwell_ms if "end_ms" not in stated else stated.end_ms - stated.start_ms
+    lasted_ms = _lasted_ms(stated)
     scales = {}
     for name, rows in stated.groupby("view"):
         across, _ = prevailing_scale(rows[["px_per_deg"] * 2].to_numpy(), lasted_ms[rows.index])
@@ -63,3 +91,7 @@ def unknown_scale(study_file: Path) -> InputError:
         "Give screen_px, screen_mm and distance_mm, or px_per_deg.",
         file=study_file,
     )
+
+
+def _lasted_ms(looks: pd.DataFrame) -> pd.Series:
+    return looks.end_ms - looks.start_ms if "end_ms" in looks else looks.dwell_ms

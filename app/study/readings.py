@@ -14,6 +14,7 @@ from mammogaze.core.geometry import Calibration, Screen
 from mammogaze.core.schema import READING_KEY, Loaded
 from mammogaze.core.views import View
 from mammogaze.perception.excerpt import Excerpt
+from mammogaze.perception.trackers import companions
 from mammogaze.study import looks as given_looks
 from mammogaze.study.calibration import checked_calibration, read_calibration
 from mammogaze.study.keys import ReadingKeys
@@ -91,23 +92,20 @@ class Assembly:
                     images_table=catalogue.path,
                 )
         scales = self._scales(row, views, spells, screen)
+        stated = self.trials.filled if self.trials else frozenset()
         return Reading(
             key=key,
             table=self.roster.table.path,
             row=row,
-            rating=trial.rating if self._rated else None,
-            recall=trial.recall if self.trials and "recall" in self.trials.given else None,
+            rating=trial.rating if "rating" in stated else None,
+            recall=trial.recall if "recall" in stated else None,
             screen=screen,
             spells=spells,
             scales=scales,
             marks=marks,
             log=log,
-            looks=self._given_looks(row, scales),
+            looks=self._given_looks(row, scales, spells, screen),
         )
-
-    @cached_property
-    def _rated(self) -> bool:
-        return bool(self.trials and self.trials.rows.rating.notna().any())
 
     def _screen(self, trial: Any) -> Screen | None:
         keys, own_mm = self.keys, trial.distance_mm if trial else math.nan
@@ -178,7 +176,9 @@ class Assembly:
             scales |= given_looks.stated_scales(pd.concat(seen), views)
         return scales
 
-    def _given_looks(self, row: int, scales: dict[str, Pair]) -> pd.DataFrame | None:
+    def _given_looks(
+        self, row: int, scales: dict[str, Pair], spells: pd.DataFrame | None, screen: Screen | None
+    ) -> pd.DataFrame | None:
         if self.gaze is None:
             return None
         looks = self._looks.get(row)
@@ -186,6 +186,8 @@ class Assembly:
             looks = self.gaze.rows.iloc[:0].drop(columns=list(READING_KEY)).assign(row=0)
         if self.keys.fixations:
             given_looks.require_sequence(looks, self.gaze.path)
+            if screen and spells is not None and row in self._displays:
+                looks = given_looks.with_zoom(looks, spells, screen)
         return given_looks.with_scales(looks, scales)
 
     def _log(self, trial: Any) -> LogPart:
@@ -208,4 +210,6 @@ class Assembly:
                 self._calibrations[file] = checked_calibration(read_calibration(file), intake)
             calibration = self._calibrations[file]
         across, down = (0.0 if math.isnan(px) else px for px in (trial.offset_x, trial.offset_y))
-        return LogPart(intake.file(trial.file, table), excerpt, calibration, (across, down))
+        log = intake.file(trial.file, table)
+        intake.inputs += companions(log)
+        return LogPart(log, excerpt, calibration, (across, down))

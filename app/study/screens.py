@@ -50,7 +50,8 @@ def require_visible(views: Mapping[str, View], screen_px: Pair, table: Path) -> 
 
 def listed_spells(rows: pd.DataFrame, views: Mapping[str, View], table: Path) -> pd.DataFrame:
     """A reading's rows of the displays table. Of two that overlap, the later is on top."""
-    rows = rows.fillna({"end_ms": np.inf})
+    starts = rows.sort_values("start_ms", kind="stable").groupby("view").start_ms
+    rows = rows.fillna({"end_ms": starts.shift(-1).fillna(np.inf)})
     problems = Problems()
     for row in rows[rows.end_ms < rows.start_ms].itertuples():
         fault = f"end_ms is {row.end_ms:g}, before start_ms ({row.start_ms:g})"

@@ -49,6 +49,8 @@ TRIALS = [
     *_numbers("offset_x", "offset_y"),
     Column("exclude", "flag"),
 ]
+FOR_LOGS_ONLY = ["file", "trial", "marker", "start_ms", "end_ms", "onset_ms", "onset_message"]
+FOR_LOGS_ONLY += ["calibration", "offset_x", "offset_y"]
 MARKS = [*_KEY, Column("view"), *_numbers("x", "y", "screen_x", "screen_y", "rating", "time_ms")]
 READERS = [*_labels("reader"), Column("group")]
 DISPLAYS = [

@@ -105,6 +105,7 @@ def test_a_report_without_images_holds_no_pixels_and_leaves_none_behind(study):
     assert "image/jpeg" in (study / "results/report.html").read_text("utf-8")
     invoke("report", study / "results", "--no-images")
     assert "image/jpeg" not in (study / "results/report.html").read_text("utf-8")
+    assert "films/" not in (study / "results/report.html").read_text("utf-8")
     for name in ("gaze_example", "patches_and_profiles"):
         assert "<image" not in (study / f"results/figures/{name}.svg").read_text("utf-8")
 
@@ -139,6 +140,12 @@ def test_a_damaged_store_is_refused_by_report_and_made_afresh_by_run(study, with
     assert "the store is damaged" in refusal("report", study / "results")
     pd.testing.assert_frame_equal(run(study, "--jobs", 2)["regions"], before, check_exact=True)
     assert reused(study) == []
+
+
+def test_a_report_never_lands_among_other_results(finished, study):
+    assert "holds other results" in refusal(
+        "report", finished / "results", "--out", study / "results"
+    )
 
 
 def test_a_newer_store_is_left_as_it_is(study):

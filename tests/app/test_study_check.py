@@ -60,6 +60,9 @@ FAULTS = [
     ("study.toml", '"Tiny"', "Tiny", "this is not valid TOML"),
     ("study.toml", "= 4", '= 4\ncompare = ["densty"]', "compare names 'densty'"),
     ("study.toml", "= 4", f"= 4\ncalibration = {POINTS}", "row 2: none of the 2 fixations"),
+    ("trials.csv", "marker", "xdat", "row 3: this reading and that of row 2 would each take all"),
+    ("study.toml", "= 4", '= 4\ngaze_after_mark = "drop-all"', "needs the times of marks"),
+    ("images.csv", "pixel_mm", "pathology", "every lesion would count as malignant"),
     ("study.toml", "= 4", "= 4\n[masses]", "benign"),
 ]
 
@@ -67,6 +70,21 @@ FAULTS = [
 @pytest.mark.parametrize(("file", "old", "new", "message"), FAULTS)
 def test_a_fault_is_named(tmp_path, file, old, new, message):
     replace_in(write_study(tmp_path) / file, old, new)
+    assert message in refusal("check", tmp_path, "--jobs", 1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (["0,0.3,100,120", "0.3,1.5,50,50"], "Give times in ms"),
+        (["0,300,0.2,0.3", "300,900,0.5,0.5"], "Give them in image pixels"),
+        (["600000,600300,100,120"], "not on the tracker's clock"),
+        (["0,300,100,120", "0,300,101,121"], "overlaps in time with that of row 2"),
+    ],
+)
+def test_fixations_in_other_units_are_refused(tmp_path, rows, message):
+    table = "\nA,007,R,".join(["reader,case,view,start_ms,end_ms,x,y", *rows]) + "\n"
+    write_study(tmp_path, keys='fixations = "fixations.csv"', fixations=table)
     assert message in refusal("check", tmp_path, "--jobs", 1)
 
 

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from support.studies import GAZE, TABLES, measured, replace_in, write_log, write_study
 
+from mammogaze.study.load import load_study
+
 EXPECTED = [
     ("A", "007", "R", "TP", 100, 120, 1500),
     ("B", "007", "R", "FN", 100, 120, 400),
@@ -196,3 +198,52 @@ def test_a_reading_whose_gaze_is_all_lost_is_no_search_error(tmp_path):
     tables = measured(folder).tables
     assert tables["readings"].valid_share.tolist() == [1, 0, 1, 1]
     assert tables["lesion_outcomes"].dwell_ms.isna().tolist() == [False, True]
+
+
+def test_given_fixations_take_the_zoom_of_their_moment(tmp_path):
+    # 40 pixels from the lesion: 2° as first shown, and 8° at four times the size.
+    table = (
+        "reader,case,view,start_ms,end_ms,x,y\nA,007,R,0,3000,300,300\nA,007,R,3000,4500,140,120\n"
+    )
+    folder = without_logs(tmp_path, "fixations", table, SCREEN + 'displays = "displays.csv"\n')
+    (folder / "marks.csv").write_text("reader,case\n")
+    (folder / "displays.csv").write_text(
+        "reader,case,view,start_ms,end_ms,left,top,width,height\n"
+        "A,007,R,0,,0,0,400,400\nA,007,R,3000,4500,0,-200,1600,1600\n"
+    )
+    assert measured(folder).tables["lesion_views"].dwell_ms.tolist() == [0]
+
+
+def test_further_columns_cannot_pose_as_a_key_or_a_band(tmp_path):
+    images = TABLES["images.csv"].replace("0.5", "0.5,x,y").replace("_mm", "_mm,condition,band_1")
+    columns = set(measured(write_study(tmp_path, images=images)).tables["regions"])
+    assert columns >= {"images_condition", "images_band_1"}
+    assert not columns & {"condition", "band_1"}
+
+
+def test_an_empty_recall_column_leaves_it_to_the_marks(tmp_path):
+    trials = TABLES["trials.csv"].replace("\n", ",\n").replace("marker,", "marker,recall")
+    assert measured(write_study(tmp_path, trials=trials)).tables["readings"].recall.sum() == 2
+
+
+def test_dropping_all_gaze_after_a_mark_censors_there(tmp_path):
+    marks = "reader,case,view,x,y,time_ms\nA,007,R,300,300,400\n"
+    folder = write_study(tmp_path, keys='gaze_after_mark = "drop-all"\n', marks=marks)
+    lesions = measured(folder).tables["lesion_outcomes"]
+    assert (lesions.dwell_ms[0], *lesions.duration_ms) == (0, 400, 1000)
+
+
+def test_a_bids_logs_sidecar_is_an_input(tmp_path):
+    trials = "reader,case,file\nA,007,sub-1_physio.tsv\n"
+    folder = write_study(tmp_path, trials=trials, marks="reader,case\n")
+    (folder / "sub-1_physio.tsv").write_text("0\t100\t120\n")
+    (folder / "sub-1_physio.json").write_text("{}")
+    assert "sub-1_physio.json" in {path.name for path in load_study(folder).inputs}
+
+
+def test_a_file_name_as_a_mac_writes_it(tmp_path):
+    folder = write_study(
+        tmp_path, images=TABLES["images.csv"].replace("1.png", "Müller\u30001.png")
+    )
+    (folder / "films/1.png").rename(folder / "films/Mu\u0308ller\u30001.png")
+    assert load_study(folder).views[0].size_px == (400, 400)

@@ -65,6 +65,7 @@ def test_a_lone_sign_is_decoded(sign, encoding):
         (b"reader,case,x\na,1,2\nb,1", "row 3: the file is cut off"),
         (b"reader,case,x\na,1,2,5\nb,2,3\n", "row 2: the row has 4 cells"),
         (b'reader,case,x\na,1,"1,234"\nb,2,1.5\n', "row 2: .* thousands separator"),
+        (b"reader;case;x\na;1;1.500\nb;2;800\n", "row 2: .* thousands separator"),
         (b"reader,case,x\na,1,2 px\n", "row 2: column 'x' is '2 px', which is not a number"),
         (b"reader,case,x\na,1,inf\n", "row 2: .* not a number"),
         (b"reader,case,x\na,007,1\nb,7,1\n", "row 3: .* '7' here and '007' in row 2"),
@@ -80,6 +81,11 @@ def test_what_cannot_be_read_names_its_cause(tmp_path, content, message):
     (tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(InputError, match=message):
         values(tmp_path / "t.csv")
+
+
+def test_a_last_row_of_average_experience_is_no_total(tmp_path):
+    (tmp_path / "t.csv").write_text("reader,experience\nA,high\nB,average\n")
+    assert len(read_table(tmp_path / "t.csv")) == 2
 
 
 def test_a_table_past_a_limit_is_refused(tmp_path):

@@ -34,7 +34,7 @@ _LEFT_OUT = {
 }
 
 
-def section(results: Results) -> Section | None:
+def section(results: Results, *, pixels: bool) -> Section | None:
     if "data_quality" not in results.tables:
         return None
     quality = results.tables["data_quality"]
@@ -49,10 +49,11 @@ def section(results: Results) -> Section | None:
         Listing("What was left out, and in how many readings.", _left_out(quality)),
         Listing("Data quality of each reading.", each, folded=len(each) > MOST_UNFOLDED_READINGS),
     ]
-    if "recordings" in results.tables:
-        blocks.append(Listing("The gaze logs.", results.tables["recordings"], folded=True))
-    images = results.tables["image_files"]
-    blocks.append(Listing("The images, and how they were read.", images, folded=True))
+    files = {"recordings": "The gaze logs.", "image_files": "The images, and how they were read."}
+    for name in (name for name in files if name in results.tables):
+        # A file's name may be a patient's, and a report without pixels is meant to be passed on.
+        listed = results.tables[name].drop(columns=[] if pixels else "file")
+        blocks.append(Listing(files[name], listed, folded=True))
     return Section("Data quality", blocks, findings=_findings(quality, results.tables["readings"]))
 
 
