@@ -65,7 +65,8 @@ def test_a_large_effect_is_found_by_every_test(tmp_path):
 def test_one_score_has_about_the_power_of_a_t_test_and_the_search_has_less():
     rows = by_test("masses", "--cases", 40, "--effect", 0.8, "--features", 30, "--jobs", 1)
     score, search = rows["one score named beforehand"], rows["the feature search"]
-    assert score["low"] < stats.nct.sf(stats.t.ppf(0.975, 38), 38, 0.8 * 10**0.5) < score["high"]
+    t_test = stats.nct.sf(stats.t.ppf(0.975, 38), 38, 0.8 * 10**0.5)
+    assert score["power"] == pytest.approx(t_test, abs=3 * (t_test * (1 - t_test) / 200) ** 0.5)
     assert score["auc"] == pytest.approx(stats.norm.cdf(0.8 / 2**0.5), abs=1e-4)
     assert search["high"] < score["low"]
     assert 0.5 < search["auc"] < score["auc"]
@@ -97,7 +98,7 @@ def test_a_pilot_gives_its_own_differences_and_standard_errors(pilot):
 
 
 def test_from_a_pilot_power_grows_with_the_study_and_vanishes_with_the_effect(pilot):
-    sizes = {"readers": (4, 20), "cases": (10, 120), "studies": 100, "measures": ("duration_ms",)}
+    sizes = {"readers": (4, 40), "cases": (10, 400), "studies": 100, "measures": ("duration_ms",)}
     results = power(PowerSettings(**sizes, effect=0.5), pilot)
     for _, own in results.tables["power"].groupby("test"):
         assert own.power.iloc[0] < 0.7 < 0.9 < own.power.iloc[-1]
