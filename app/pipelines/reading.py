@@ -143,7 +143,7 @@ def _image_files(views: Sequence[View], study: Study) -> pd.DataFrame:
             "rows": view.info.rows,
             "columns": view.info.columns,
             "pixel_mm": view.pixel_mm[0] if view.pixel_mm else np.nan,
-            "pixel_y_mm": view.pixel_mm[1] if view.pixel_mm else np.nan,
+            "pixel_height_mm": view.pixel_mm[1] if view.pixel_mm else np.nan,
             "inverted": view.info.inverted,
             "format": view.info.format,
             "applied": view.info.applied,
