@@ -75,11 +75,12 @@ def mean_interval(values: ArrayLike) -> Interval:
     return Interval(mean, mean - margin, mean + margin)
 
 
-def share_interval(shares: ArrayLike) -> Interval:
+def share_interval(shares: ArrayLike, *, rows: int | None = None) -> Interval:
     """The mean of independent trials that each give a share, with Wilson's 95% interval.
 
     Shares between 0 and 1 vary less than yes and no, so they count as the number of yes-or-no
     trials that would be as precise (Kish's effective size), and the quantile is Student's.
+    Trials that hold `rows` in all count as at most so many, and as so many if they never differ.
 
     >>> [round(it, 4) for it in share_interval([1] * 50 + [0] * 950)]
     [0.05, 0.0381, 0.0653]
@@ -91,6 +92,8 @@ def share_interval(shares: ArrayLike) -> Interval:
     if np.ptp(numbers) > 0 and not np.isin(numbers, (0, 1)).all():
         size *= mean * (1 - mean) / numbers.var(ddof=1)
         quantile = special.stdtrit(len(numbers) - 1, UPPER_TAIL)
+    if rows:
+        size = min(size, rows) if np.ptp(numbers) > 0 else rows
     pull = quantile**2 / size
     centre = (mean + pull / 2) / (1 + pull)
     margin = (pull * mean * (1 - mean) + pull**2 / 4) ** 0.5 / (1 + pull)

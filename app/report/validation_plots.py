@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mammogaze.pipelines.validation.settings import LEAST_COVERAGE, MOST_FALSE_POSITIVES
-from mammogaze.report.style import MUTED, SERIES_COLOURS, new_figure
+from mammogaze.pipelines.validation.settings import LEAST_COVERAGE, MOST_FALSE_POSITIVES, NOT_NULL
+from mammogaze.report.style import MUTED, PAGE_WIDTH_IN, SERIES_COLOURS, new_figure
 from mammogaze.report.wording import ALPHA
 
 OURS, PAPERS = SERIES_COLOURS[:2]
@@ -90,10 +90,11 @@ def _forest(
 
 def _rows(table: pd.DataFrame, name: str, *, row_in: float) -> tuple[Figure, Axes, np.ndarray]:
     """Axes with a line for each row, under a bold line for each scenario."""
-    headings = (table.part + ": " + table.scenario).to_numpy()
+    aside = np.where(table.verdict == NOT_NULL, f" ({NOT_NULL})", "")
+    headings = (table.part + ": " + table.scenario + aside).to_numpy()
     starts = np.r_[True, headings[1:] != headings[:-1]]
     rows = np.arange(len(table)) + starts.cumsum()
-    figure = new_figure(0.9 + row_in * (rows[-1] + 1), width_in=6.4)
+    figure = new_figure(0.9 + row_in * (rows[-1] + 1), width_in=PAGE_WIDTH_IN)
     axes = figure.add_subplot()
     axes.set_yticks(rows, table[name], fontsize=7.5)
     axes.set_yticks(rows[starts] - 1, headings[starts], minor=True, fontsize=7.5, weight="bold")

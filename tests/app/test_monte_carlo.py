@@ -42,6 +42,14 @@ def test_the_interval_of_clustered_shares_covers():
     assert 0.93 <= np.mean([it.low <= 0.1 <= it.high for it in found]) <= 0.975
 
 
+def test_pools_that_happen_to_agree_are_no_surer_than_their_rows():
+    for shares, hits in (([0.08, 0.08, 0.08, 0.08, 0.12], 11), ([1.0] * 5, 125)):
+        found = share_interval(shares, rows=125)
+        independent = stats.binomtest(hits, 125).proportion_ci(method="wilson")
+        assert found.low <= independent.low + 1e-12 < independent.high <= found.high + 1e-12
+    assert found.low == pytest.approx(independent.low)
+
+
 def test_a_mean_gets_students_interval():
     values = [0.3, 0.1, 0.4, 0.15]
     expected = stats.ttest_1samp(values, 0).confidence_interval()

@@ -24,8 +24,10 @@ def recovery_trial(design: ReadingDesign, rng: np.random.Generator) -> Observati
     px_per_deg = Workstation(design.film, design.views).image_px_per_deg
     for item in ITEMS:
         offsets_deg = matches(truth[item], found[item], px_per_deg)
-        yield Observation(item, RECOVERED, len(offsets_deg) / len(truth[item]))
-        yield Observation(item, GENUINE, len(offsets_deg) / (len(found[item]) or np.nan))
+        for quantity, rows in ((RECOVERED, truth[item]), (GENUINE, found[item])):
+            yield from (
+                Observation(item, quantity, at < len(offsets_deg)) for at in range(len(rows))
+            )
         yield Observation(item, OFFSET, offsets_deg.mean())
 
 

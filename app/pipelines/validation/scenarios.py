@@ -98,6 +98,12 @@ SCENARIOS = [
         partial(trials.readers_trial, Design(readers=8, cases=20), ("level", "group")),
     ),
     Scenario(
+        "readers",
+        "trend",
+        "The slope over years of experience, with 8 readers and 20 cases.",
+        partial(trials.readers_trial, Design(readers=8, cases=20), "years"),
+    ),
+    Scenario(
         "roc",
         "71 masses, uneven",
         "43 malignant and 28 benign masses, the malignant with twice the SD. Two scores correlate "

@@ -51,17 +51,17 @@ def auc_bias(seen: pd.DataFrame) -> pd.DataFrame:
 
 
 def recovered(seen: pd.DataFrame) -> pd.DataFrame:
-    """One row for each tracker and item. Each trial is one case."""
+    """One row for each tracker and item. `n` counts the true ones, and each trial is a case."""
     key = ["log_format", "noise_deg", "drift_deg", "subject"]
     found, genuine = (
-        _summary(seen[seen.quantity == name], key, share_interval).rename(columns={"value": name})
+        _summary(seen[seen.quantity == name], key, _share).rename(columns={"value": name})
         for name in (recovery.RECOVERED, recovery.GENUINE)
     )
     genuine = genuine.rename(columns={"low": "genuine_low", "high": "genuine_high"})
     offsets = seen[seen.quantity == recovery.OFFSET].groupby(key).value.mean()
     table = found.merge(genuine.drop(columns="studies"), "left", key)
     table = table.join(offsets.rename(recovery.OFFSET), on=key)
-    return table.rename(columns={"subject": "item", "studies": "cases"})
+    return table.rename(columns={"subject": "item", "studies": "n"})
 
 
 def image_agreement(features: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
@@ -72,8 +72,8 @@ def image_agreement(features: pd.DataFrame, images: pd.DataFrame) -> pd.DataFram
         seen = seen[seen.subject != trials.TRUE_AREA]
         areas = seen.quantity == AREA
         parts = (
-            _summary(seen[~areas], key, share_interval),
-            _summary(seen[areas], key, mean_interval),
+            _summary(seen[~areas], key, _share),
+            _summary(seen[areas], key, _mean),
         )
         return _prefixed(pd.concat([part for part in parts if len(part)]), name, name)
 
@@ -92,23 +92,31 @@ def image_agreement(features: pd.DataFrame, images: pd.DataFrame) -> pd.DataFram
 
 def _beside_paper(seen: pd.DataFrame, quantity: str, name: str) -> pd.DataFrame:
     ours, papers = (
-        _summary(seen[seen.quantity == quantity + whose], _KEY, share_interval)
-        for whose in ("", BY_PAPER)
+        _summary(seen[seen.quantity == quantity + whose], _KEY, _share) for whose in ("", BY_PAPER)
     )
     papers = _prefixed(papers.drop(columns="studies"), "paper", f"paper_{name}")
     return ours.rename(columns={"value": name}).merge(papers, "left", _KEY)
 
 
 def _summary(
-    seen: pd.DataFrame, key: list[str], interval: Callable[[pd.Series], Interval]
+    seen: pd.DataFrame, key: list[str], interval: Callable[[pd.DataFrame], Interval]
 ) -> pd.DataFrame:
     """`studies` counts those that gave a value. Trials are the independent units."""
     rows = [
-        (*labels, len(own), *interval(own.groupby("trial").value.mean()))
+        (*labels, len(own), *interval(own))
         for labels, own in seen.dropna(subset="value").groupby(key, sort=False)
     ]
     table = pd.DataFrame(rows, columns=[*key, "studies", *Interval._fields])
     return table.astype(dict.fromkeys(Interval._fields, float))
+
+
+def _share(seen: pd.DataFrame) -> Interval:
+    shares = seen.groupby("trial").value.mean()
+    return share_interval(shares, rows=len(seen) if len(seen) > len(shares) else None)
+
+
+def _mean(seen: pd.DataFrame) -> Interval:
+    return mean_interval(seen.groupby("trial").value.mean())
 
 
 def _prefixed(table: pd.DataFrame, prefix: str, name: str) -> pd.DataFrame:

@@ -22,7 +22,7 @@ from mammogaze.report.wording import count, series
 Tables = dict[str, pd.DataFrame]
 
 _BARS = "Bars are 95% Monte-Carlo intervals."
-_PAPERS = {"texture": "pooled ANOVA", "selection": "row bootstrap"}
+_PAPERS = {"texture": "pooled ANOVA", "selection": "row bootstrap, on twin views,"}
 _LISTINGS = {
     "false_positives": "False positives, as shares.",
     "interval_coverage": "Coverage, as shares.",
