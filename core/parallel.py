@@ -1,5 +1,6 @@
 """One flat list of tasks, run on one core, on many or on a cluster, with the same results."""
 
+import gc
 import sys
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -84,7 +85,7 @@ class Runner:
             return (_single_threaded(function, task) for task in tasks)
         pool = joblib.Parallel(n_jobs=self.cores, return_as="generator", max_nbytes=None)
         results: Iterator[Result] = pool(
-            joblib.delayed(_single_threaded)(function, task) for task in tasks
+            joblib.delayed(_in_worker)(function, task) for task in tasks
         )
         return results
 
@@ -98,6 +99,17 @@ class Runner:
 
 
 SERIAL = Runner()
+
+
+def _in_worker(function: Callable[[Task], Result], task: Task) -> Result:
+    _freeze_imports(len(sys.modules))
+    return _single_threaded(function, task)
+
+
+@lru_cache(maxsize=1)
+def _freeze_imports(modules_loaded: int) -> None:
+    """Spare the collector the libraries' million objects, which it would walk every second."""
+    gc.freeze()
 
 
 def _single_threaded(function: Callable[[Task], Result], task: Task) -> Result:

@@ -1,5 +1,7 @@
 """The `mammogaze` command."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -45,4 +47,6 @@ def _before_any_command(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe lacks most characters
+    atexit.register(gc.freeze)  # or Python ends with seconds of sweeping the libraries' objects
+    gc.set_threshold(50_000)
     app()

@@ -59,7 +59,7 @@ def measure_readings(study: Study, store: StoreWriter, runner: Runner) -> Result
     if astride := int((texture.tissue_share < WHOLLY_TISSUE).sum()):
         notes.append(
             f"Patches that reach past the tissue: {astride} of {len(texture)}. The skin line adds "
-            "energy to them, and never to a background patch. The regions' `tissue_share` shows "
+            "energy to them, and never to a background patch. The column tissue_share shows "
             "which they are."
         )
     tables = _tables(rows, views, texture, study)

@@ -93,9 +93,9 @@ def _draw(folder: Path, plot: Plot) -> Picture:
     figure.savefig(folder / f"{plot.name}.svg", dpi=PAGE_DPI, metadata={"Date": None})
     size_px = [round(inches * PAGE_DPI) for inches in figure.get_size_inches()]
     with Image.open(png) as printed:
-        shown = printed.convert("RGB").resize((size_px[0], size_px[1]), Image.Resampling.LANCZOS)
+        shown = printed.convert("RGB").resize((size_px[0], size_px[1]), Image.Resampling.HAMMING)
     kind = "jpeg" if plot.shows_pixels else "png"
     encoded = io.BytesIO()
-    shown.save(encoded, kind, quality=85)
+    shown.save(encoded, kind, quality=85, compress_level=4)
     source = f"data:image/{kind};base64,{base64.b64encode(encoded.getvalue()).decode()}"
     return Picture(plot.name, plot.caption, source, round(size_px[0] * 0.6))
