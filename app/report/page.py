@@ -88,8 +88,10 @@ def _draw_some(results: Results, folder: Path, pixels: bool, share: slice) -> li
 def _draw(folder: Path, plot: Plot) -> Picture:
     figure = plot.draw()
     png = folder / f"{plot.name}.png"
-    figure.savefig(png, dpi=PRINT_DPI, pil_kwargs={"compress_level": 3})
+    figure.savefig(png, dpi=PRINT_DPI, pil_kwargs={"compress_level": 1 if plot.shows_pixels else 3})
     figure.set_layout_engine("none")  # laid out once, for both files
+    for image in (it for axes in figure.axes for it in axes.images):
+        image.set_interpolation("none")  # the SVG holds its own pixels, unresampled
     figure.savefig(folder / f"{plot.name}.svg", dpi=PAGE_DPI, metadata={"Date": None})
     size_px = [round(inches * PAGE_DPI) for inches in figure.get_size_inches()]
     with Image.open(png) as printed:

@@ -19,6 +19,7 @@ RC_PARAMS: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.prop_cycle": cycler(color=SERIES_COLOURS),
+    "image.interpolation_stage": "data",  # grey values resample faster than colours
     "legend.frameon": False,
     "svg.hashsalt": "mammogaze",  # equal results give equal files
     "text.parse_math": False,  # a reader called $x$ stays text

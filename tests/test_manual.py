@@ -1,0 +1,94 @@
+"""The manual's examples run, its links hold, and it names every key, table and command."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from support.browser import opened
+from support.commands import invoke
+from support.studies import written_tables
+
+from mammogaze.study.keys import SECTIONS
+from mammogaze.study.settings import declared_keys
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
+    for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+}
+EXAMPLE = re.compile(r"^```(console|python|toml(?=\n# \S+\.toml\n))\n(.*?)^```", re.M | re.S)
+
+
+def follow(page):
+    """Do as a reader would. A TOML block that opens with a path is saved there."""
+    names = {}
+    for kind, text in EXAMPLE.findall(PAGES[page]):
+        if kind == "toml":
+            Path(text.split()[1]).write_text(text, encoding="utf-8")
+        elif kind == "python":
+            exec(text, names)
+        else:
+            for line in re.findall(r"^\$ (.*)", text.replace("\\\n", " "), re.M):
+                program, *words = shlex.split(line, comments=True)
+                assert program == "mammogaze"
+                invoke(*words)
+
+
+@pytest.mark.parametrize(
+    "page", [it for it in PAGES if EXAMPLE.search(PAGES[it]) and it != "docs/tutorial.md"]
+)
+def test_the_examples_run(page, demo, tmp_path, monkeypatch, without_figures):
+    shutil.copytree(demo, tmp_path / "demo")
+    monkeypatch.chdir(tmp_path)
+    follow(page)
+
+
+def test_the_tutorial_gives_every_table_and_figure_that_it_promises(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    follow("docs/tutorial.md")
+    rows = re.findall(r"^\| .* \| (`.*`) \| (`.*`) \|$", PAGES["docs/tutorial.md"], re.M)
+    assert len(rows) >= 7
+    for tables, figures in rows:
+        for name in re.findall("`(.*?)`", tables):
+            assert len(Path("study/results/tables", name).read_text("utf-8").splitlines()) > 1
+        for name in re.findall("`(.*?)`", figures):
+            assert Path("study/results/figures", f"{name}.svg").exists()
+    assert "image/jpeg" not in Path("to-share/report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_to_files(page):
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", PAGES[page]):
+        assert ((ROOT / page).parent / target).exists(), target
+
+
+@pytest.mark.parametrize("section", SECTIONS)
+def test_every_key_stands_with_its_default(section):
+    for name, key in declared_keys(section).items():
+        default = "" if key.default is None else f"`{json.dumps(key.default)}`"
+        assert f"| `{name}` | {default}" in PAGES["docs/study-file.md"]
+
+
+def test_the_demo_has_the_papers_design_and_a_mass_study(demo):
+    tables = written_tables(demo / "results")
+    assert tables["readings"][["reader", "case"]].nunique().tolist() == [8, 5]
+    assert set(tables["regions"].outcome) == {"TP", "FP", "TN", "FN"}
+    assert tables["features"].shape[1] == 5 + 260
+    with opened(demo / "results/report.html") as (page, faults):
+        assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+        assert page.pdf().startswith(b"%PDF")
+        assert faults == []
+
+
+def test_every_table_of_a_run_is_described(demo):
+    for path in (demo / "results/tables").iterdir():
+        assert f"`{path.stem}`" in PAGES["docs/results.md"]
+
+
+def test_every_command_is_described():
+    listed = invoke("--help").stdout.split("Commands:")[1]
+    for name in re.findall(r"^  (\S+)", listed, re.M):
+        assert f"`{name}" in PAGES["docs/commands.md"]
