@@ -138,6 +138,11 @@ def _require_one_grey_frame(data: Dataset) -> None:
         raise InputError("this DICOM image is neither MONOCHROME1 nor MONOCHROME2", _EXPORT)
     if data.BitsStored > 16:
         raise InputError(f"the image has {data.BitsStored:d} bits, and the limit is 16", _EXPORT)
+    if data.get("HighBit") not in (None, data.BitsStored - 1):
+        fault = (
+            f"HighBit is {data.HighBit:d}, so it is unclear which {data.BitsStored:d} bits count"
+        )
+        raise InputError(fault, _EXPORT)
 
 
 def _require_fitting_pixels(data: Dataset) -> None:

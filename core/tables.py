@@ -24,6 +24,7 @@ MAX_COLUMNS = 50_000
 HEAD_ROWS = 200
 CELLS_PER_CHUNK = 500_000
 DELIMITERS = "\t;,|"
+SUMMARY_ROWS = 6  # as in n, mean, SD, median, least, most
 TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 NumberedRow = tuple[int, list[str]]
 
@@ -83,16 +84,16 @@ class TableFile(Header):
             )
 
     def _refuse_totals(self, rows: list[NumberedRow]) -> None:
-        if not rows:
-            return
-        number, last = rows[-1]
-        for at, cell in enumerate(last):
-            word = cell.strip().rstrip(":").casefold()
-            # "average" may also be a level of experience, in a row like any other.
-            apart = at == 0 or not all(map(str.strip, last)) or "total" in word
-            if word in TOTALS and apart and all(row[at : at + 1] != [cell] for _, row in rows[:-1]):
-                fault = f"the last row, {cell.strip()!r}, seems to sum up the table"
-                raise InputError(fault, "Remove it.", file=self.path, row=number)
+        for number, row in rows[-SUMMARY_ROWS:]:
+            for at, cell in enumerate(row):
+                word = cell.strip().rstrip(":").casefold()
+                if word not in TOTALS or sum(it[at : at + 1] == [cell] for _, it in rows) > 1:
+                    continue
+                # "average" may also be a level of experience, in a row like any other.
+                if at == 0 or "total" in word or not all(map(str.strip, row)):
+                    fault = f"the row {cell.strip()!r} seems to sum up the table"
+                    remedy = "Remove it, and any other rows of summary."
+                    raise InputError(fault, remedy, file=self.path, row=number)
 
 
 def read_table(path: Path, *, sheet: str | None = None, expect: Collection[str] = ()) -> Table:

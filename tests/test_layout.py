@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-MIDDLE = {"perception", "texture", "stats"}
+MIDDLE = ("perception", "texture", "stats")
 MAY_IMPORT = {
     "core": {"core"},
     **{name: {name, "core"} for name in MIDDLE},

@@ -142,7 +142,12 @@ def apply(
 ) -> None:
     """Score the rows of a new table with the discriminant that select fitted."""
     from mammogaze.core.tables import read_table
-    from mammogaze.pipelines.discriminant_model import apply_model, load_model, model_path
+    from mammogaze.pipelines.discriminant_model import (
+        apply_model,
+        load_model,
+        model_path,
+        require_known_classes,
+    )
     from mammogaze.pipelines.roc import roc_results
     from mammogaze.results.provenance import provenance
 
@@ -151,6 +156,8 @@ def apply(
         rows = read_table(table, sheet=sheet, expect=[term.feature for term in fitted.terms])
         results = apply_model(fitted, rows)
         if label:
+            if positive is None:
+                require_known_classes(fitted, rows, label)
             scores, positive = results.tables["scores"][["score"]], positive or fitted.positive
             results.update(roc_results(rows, scores, label, positive=positive, patient=patient))
             results.notes.append("The area is honest only for patients that the search never saw.")

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mammogaze.core.arrays import Floats
+from mammogaze.core.cells import spelling_key
 from mammogaze.core.errors import InputError, Problems, require_file
 from mammogaze.core.results import Results
 from mammogaze.core.tables import Table
@@ -129,3 +130,17 @@ def _notes(model: Model, strange: int) -> list[str]:
             "discriminant was fitted to (out_of_range). Check the units."
         )
     return notes
+
+
+def require_known_classes(model: Model, table: Table, label: str) -> None:
+    """A mistyped label would count as negative, unless the model sets one class against all."""
+    cells = table.text(label)
+    classes = cells.map(spelling_key)
+    if classes.nunique() > 2 and model.negative != f"not {model.positive}":
+        known = map(spelling_key, (model.positive, model.negative))
+        row, cell = next(cells[~classes.isin(list(known))].items())
+        fault = (
+            f"the label is {cell!r}, and the model knows {model.positive!r} and {model.negative!r}"
+        )
+        remedy = "Correct it, or set one class against the rest with --positive."
+        raise InputError(fault, remedy, file=table.path, row=row)

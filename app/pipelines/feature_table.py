@@ -16,14 +16,18 @@ POSITIVE_WORDS = ("1", "true", "yes", "malignant")
 MAX_ROWS = 200_000
 MAX_FEATURES = 20_000
 MAX_FAULTS_TOLD = 10
+MOST_ROWS_PER_NUMBER = 4
 MIN_COUNTER_ROWS = 8  # fewer whole numbers may rise by chance
 
+MISSING_LABELS = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?", ".")
+
+_NUMBERED = "no|nr|num|number|code|key"
 _THINGS = (
     "case|reader|patient|pat|subject|subj|participant|lesion|mass|view|image|img|study|exam|scan"
     "|series|sample|record|row|session|trial|file|accession|serial"
 )
 _IDENTIFIER_NAME = re.compile(
-    rf"(.* )?(id|uid|uuid|mrn|identifier)|id .*|({_THINGS}) ?(id|no|nr|num|number|name|code|index)?"
+    rf"(.* )?(id|uid|uuid|mrn|identifier)|id .*|({_THINGS}) ?(id|{_NUMBERED}|name|index|instance)?"
     r"|pid|index|idx|no|nr|number|name|path|unnamed( \d+)?|"
 )
 
@@ -57,12 +61,31 @@ def find_roles(
     busy = {*map(table.column, taken), *columns.values()}
     notes = []
     for role in (role for role in named if role not in columns):
-        found = table.find(role, f"{role}_id", f"{role} id", f"{role}id")
+        found = role_column(table, role)
         if found is not None and found not in busy:
             columns[role] = found
             notes.append(f"The column {found!r} is taken as the {role}.")
     labels = {role: table.labels(column) for role, column in columns.items()}
     return Roles(columns, pd.DataFrame(labels, index=table.rows), notes)
+
+
+def role_column(table: Table, role: str) -> str | None:
+    """The column of this name, or else one such as `Patient.ID` or `patient_number`."""
+    numbered = re.compile(rf"{role} ?(id|{_NUMBERED})")
+    return table.find(role) or next(
+        (it for it in table.columns if numbered.fullmatch(_words(it))), None
+    )
+
+
+def require_classes(table: Table, label: str) -> None:
+    """A label that is missing, also as R writes that, must not become a class of its own."""
+    cells = table.text(label)
+    for row, cell in cells[cells.isin(MISSING_LABELS)].head(1).items():
+        fault = f"is {cell!r}, which means missing" if cell else "is empty"
+        remedy = "Fill it in, or remove the row."
+        raise InputError(
+            f"the label {table.column(label)!r} {fault}", remedy, file=table.path, row=row
+        )
 
 
 def read_truth(table: Table, label: str, positive: str | None) -> tuple["pd.Series[bool]", str]:
@@ -71,10 +94,7 @@ def read_truth(table: Table, label: str, positive: str | None) -> tuple["pd.Seri
     cells = table.text(column)
     if cells.empty:
         raise InputError("the table has no rows", "Add them below its header.", file=table.path)
-    if (cells == "").any():
-        row = int(cells.index[cells == ""][0])
-        remedy = "Fill it in, or remove the row."
-        raise InputError(f"the label {column!r} is empty", remedy, file=table.path, row=row)
+    require_classes(table, column)
     classes = cells.map({cell: _plain(cell) for cell in cells.unique()})
     spelling = cells.groupby(classes).first().to_dict()
     truth = classes == _positive_class(table, column, spelling, positive)
@@ -96,7 +116,7 @@ def unused_grouping(table: Table, *, taken: Iterable[str]) -> list[str]:
     """A note for a table without patients, if an identifier's values repeat as a patient's do."""
     busy = set(map(table.column, taken))
     for column in table.columns:
-        if column not in busy and _has_identifier_name(column):
+        if column not in busy and (_has_identifier_name(column) or _has_few_repeats(table, column)):
             distinct = table.text(column).nunique()
             if MIN_COUNTER_ROWS <= distinct < len(table) and looks_like_identifier(table, column):
                 return [
@@ -152,13 +172,26 @@ def looks_like_identifier(table: Table, column: str) -> bool:
     values = table.numbers(column, missing_ok=True).dropna().to_numpy(float)
     if (values != np.round(values)).any():
         return False
-    counts_rows = (np.diff(values) > 0).all() or (np.diff(np.sort(values)) == 1).all()
-    return named or bool(len(values) >= MIN_COUNTER_ROWS and counts_rows)
+    if named or len(values) < MIN_COUNTER_ROWS:
+        return named
+    steps, distinct = np.diff(values), len(set(values))
+    counts_rows = (steps > 0).all() or (np.diff(np.sort(values)) == 1).all()
+    # A patient's number stands in each of her few rows.
+    numbered = np.isin(steps, (0, 1)).all() or re.fullmatch(rf".* ({_NUMBERED})", _words(column))
+    many = distinct >= max(MIN_COUNTER_ROWS, len(values) / MOST_ROWS_PER_NUMBER)
+    return bool(counts_rows or (numbered and many))
+
+
+def _has_few_repeats(table: Table, column: str) -> bool:
+    return 1 < len(table) / len(set(table.cells[column])) <= MOST_ROWS_PER_NUMBER
 
 
 def _has_identifier_name(column: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", column).strip().lower()
-    return _IDENTIFIER_NAME.fullmatch(words) is not None
+    return _IDENTIFIER_NAME.fullmatch(_words(column)) is not None
+
+
+def _words(column: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", column).strip().lower()
 
 
 def _plain(cell: str) -> str:

@@ -24,6 +24,7 @@ HEADERS["TP"] = {name: HEADERS["FP"][name] for name in KEY} | {
     "lesion": "LesionID",
     "rating": "Rating",
 }
+TRUTH_EXTRAS = ("ReaderID", "ModalityID", "Paradigm")
 UNLISTED = (
     "Truth does not say who read what. A reader with any mark in a condition is taken to have "
     "read every case in it."
@@ -105,13 +106,20 @@ def _sheets(path: Path) -> dict[str, Table]:
 
 
 def _columns(table: Table, headers: dict[str, str]) -> pd.DataFrame:
-    """Each column by its usual header, or else by its place, as JAFROC itself reads them."""
+    """Each column by its usual header, or else by its place, if no other could be meant."""
     named = {name: table.find(header) for name, header in headers.items()}
-    others = (column for column in table.columns if column not in named.values())
+    known = {*named.values(), *map(table.find, TRUTH_EXTRAS)}
+    spare = [it for it in table.columns if it not in known and not it.startswith("unnamed ")]
+    if (
+        not named.get("rating", True)
+        and len(rated := [it for it in spare if "rating" in it.lower()]) == 1
+    ):
+        named["rating"] = spare.pop(spare.index(rated[0]))
+    others = iter(spare if len(spare) == list(named.values()).count(None) else [])
     problems, columns = Problems(), {}
     for name, header in headers.items():
         if not (column := named[name] or next(others, None)):
-            remedy = f"The columns are {', '.join(headers.values())}."
+            remedy = f"Name the columns {', '.join(headers.values())}."
             raise InputError(f"there is no column for {header}", remedy, file=table.path)
         with problems.catching():
             columns[name] = _reader_of(table, name)(column)

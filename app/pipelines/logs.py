@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from mammogaze.core.arrays import Pair
 from mammogaze.core.errors import InputError, Problems, suggest
 from mammogaze.core.geometry import Calibration, Screen
-from mammogaze.core.images import ImageSettings, describe_image, is_image, settle_white
+from mammogaze.core.images import ImageInfo, ImageSettings, is_image, read_image, settle_white
 from mammogaze.core.parallel import SERIAL, Runner
 from mammogaze.core.results import Results
 from mammogaze.perception.fixations import FIXATION_COLUMNS, FixationSettings, detect_fixations
@@ -107,7 +107,9 @@ def _attempt(work: Callable[[Path], Results], path: Path) -> Results | Problems:
 def _inspected(path: Path, *, plan: ImportPlan, detail: bool) -> Results:
     if is_image(path):
         images, notes = settle_white([path], ImageSettings())
-        return Results({"image_files": pd.DataFrame([_image_row(path, images)])}, notes=notes)
+        image = read_image(path, images)  # a sound header says nothing of the pixels
+        row = _image_row(image.info)
+        return Results({"image_files": pd.DataFrame([row])}, notes=[*notes, *image.notes])
     recording = read_log(path, columns=plan.columns, settings=plan.logs)
     tables = {"recordings": pd.DataFrame([recording.summary()])}
     if detail:
@@ -117,8 +119,7 @@ def _inspected(path: Path, *, plan: ImportPlan, detail: bool) -> Results:
     return Results(tables, notes=list(recording.notes))
 
 
-def _image_row(path: Path, settings: ImageSettings) -> dict[str, object]:
-    info = describe_image(path, settings)
+def _image_row(info: ImageInfo) -> dict[str, object]:
     across_mm, down_mm = info.pixel_mm or (np.nan, np.nan)
     return {
         "rows": info.rows,

@@ -9,16 +9,16 @@ from mammogaze.core.cells import column_key
 from mammogaze.core.errors import InputError, Problems
 from mammogaze.core.schema import key_of
 from mammogaze.core.tables import Table
-from mammogaze.pipelines.feature_table import read_truth
+from mammogaze.pipelines.feature_table import read_truth, role_column
 from mammogaze.report.wording import count
 from mammogaze.stats.merit import UNMARKED, Responses, highest_ratings
 
 RATING_COLUMNS = {
-    "reader": ("reader", "reader_id", "readerid", "observer"),
+    "reader": ("reader", "observer"),
     "condition": ("condition", "treatment", "modality", "modality_id", "modalityid"),
-    "case": ("case", "case_id", "caseid"),
+    "case": ("case",),
     "session": ("session",),
-    "patient": ("patient", "patient_id", "patientid"),
+    "patient": ("patient",),
     "truth": ("truth",),
     "rating": ("rating", "score"),
 }
@@ -125,7 +125,9 @@ def _read_columns(
 
 
 def _rating_columns(table: Table) -> dict[str, str]:
-    found = {role: table.find(*names) for role, names in RATING_COLUMNS.items()}
+    found = {
+        it: table.find(*names) or role_column(table, it) for it, names in RATING_COLUMNS.items()
+    }
     problems, header = Problems(), ", ".join(map(repr, table.columns[:20]))
     for role in (role for role in found if not found[role] and role not in _OPTIONAL):
         remedy = f"Add it, with a row for each reading. The header has {header}."

@@ -18,6 +18,8 @@ from mammogaze.pipelines.feature_table import (
     looks_like_identifier,
     read_features,
     read_numbers,
+    require_classes,
+    unused_grouping,
 )
 from mammogaze.report.wording import count, series
 from mammogaze.results.files import open_results
@@ -43,11 +45,12 @@ def anova_of_table(
         with problems.catching():
             columns[name] = table.numbers(name, missing_ok=True)
     problems.raise_any()
-    numbers, cases = pd.DataFrame(columns), _largest_unit(found)
+    numbers, cases = pd.DataFrame(columns), found.patients
     if gaps := [f"{n:,} from {name}" for name, n in numbers.isna().sum().items() if n]:
         notes.append(f"Rows without a value were left out: {_some(gaps)}.")
     if cases is None and "reader" not in found.columns:
         notes.append("Every row counts as independent. If rows share a case, name it with --case.")
+        notes += unused_grouping(table, taken=taken)
     with blaming(table.path):
         results = anova(
             numbers, groups, cases=cases, readers=found.labels.get("reader"), settings=settings
@@ -78,8 +81,9 @@ def art_of_table(
         values = read_numbers(table, names)
     else:
         values, notes = read_features(table, taken=taken)
-    if (patients := _largest_unit(found)) is None:
+    if (patients := found.patients) is None:
         notes.append("Single rows are held out. If rows share a patient, name it with --patient.")
+        notes += unused_grouping(table, taken=taken)
     with blaming(table.path):
         trained = cross_validate(
             values,
@@ -137,6 +141,7 @@ def _labels_and_roles(
     table: Table, label: str, roles: Named, ignore: Sequence[str] = ()
 ) -> tuple[pd.Series, Roles]:
     labels = table.labels(label)
+    require_classes(table, label)
     if labels.nunique() < 2:
         found = f"{label!r} has one class only, {labels.iloc[0]!r}" if len(labels) else ""
         fault = found or "the table has no rows"
@@ -146,12 +151,6 @@ def _labels_and_roles(
             fault = f"{name!r} cannot be both the classes and the {role}"
             raise InputError(fault, f"Leave out --{role}.", file=table.path)
     return labels, find_roles(table, roles, taken=[label, *ignore])
-
-
-def _largest_unit(roles: Roles) -> pd.Series | None:
-    """The patient, where one has several cases."""
-    units = [roles.labels[role] for role in ("case", "patient") if role in roles.columns]
-    return min(units, key=pd.Series.nunique, default=None)
 
 
 def _named(table: Table, names: Sequence[str], taken: list[str]) -> tuple[list[str], list[str]]:

@@ -78,6 +78,8 @@ def _samples(table: TableFile, roles: Roles, source: Source) -> Recording:
     numbers = ["time", *(at + part for at in prefixes.values() for part in ("x", "y", "pupil"))]
     texts = [*GROUPINGS, "message", *(f"{at}valid" for at in prefixes.values())]
     rows = _read(table, roles, numbers, texts, source)
+    flags = [name for name in rows if name.endswith("valid")]
+    rows = rows.assign(**_validities(rows[flags], roles, source))
     if len(by_eye := _rows_by_eye(rows)) == len(SIDES):
         rows, eyes = by_eye["left"], _paired_eyes(by_eye, source)
     else:
@@ -143,7 +145,7 @@ def _eye(rows: pd.DataFrame, prefix: str, source: Source) -> pd.DataFrame:
     eye = columns.eye_columns(rows, prefix)
     lost = columns.coded_loss(eye, source.notes)
     if f"{prefix}valid" in rows:
-        lost |= ~_is_valid(rows[f"{prefix}valid"], source)
+        lost |= ~rows[f"{prefix}valid"]
     return lost_where(eye, lost)
 
 
@@ -168,18 +170,30 @@ def _paired_eyes(by_eye: dict[str, pd.DataFrame], source: Source) -> dict[str, p
     return {side: _eye(rows, "", source).set_axis(left.index) for side, rows in by_eye.items()}
 
 
-def _is_valid(cells: pd.Series, source: Source) -> pd.Series:
-    codes = {cell: VALID_WORDS.get(cell.casefold(), cell.removesuffix(".0")) for cell in set(cells)}
+def _validities(cells: pd.DataFrame, roles: Roles, source: Source) -> dict[str, pd.Series]:
+    """One coding for both eyes, or one that is lost throughout would seem coded as Tobii's are."""
+    spelt = {cell for name in cells for cell in cells[name].unique()}
+    codes = {cell: VALID_WORDS.get(cell.casefold(), cell.removesuffix(".0")) for cell in spelt}
     if unknown := [cell for cell, code in codes.items() if code not in list("01234")]:
-        row = cells.isin(unknown).idxmax()
-        fault = f"the validity is {cells[row]!r}"
+        row = cells.isin(unknown).any(axis=1).idxmax()
+        fault = f"the validity is {next(it for it in cells.loc[row] if it in unknown)!r}"
         raise InputError(fault, "Write 1 for a valid sample and 0 for a lost one.", row=int(row))
-    if set(codes) == {"0"} or set(codes.values()) - {"0", "1"}:
+    digits = {cell: code for cell, code in codes.items() if cell[:1].isdigit()}
+    may_be_tobii = any("validity" in roles[name].column.casefold() for name in cells)
+    if set(digits.values()) - {"0", "1"} or (may_be_tobii and set(digits.values()) == {"0"}):
         source.notes.append("Validity is read as Tobii's code: 0 and 1 are valid, 2 to 4 lost.")
-        return cells.isin(
-            [cell for cell, code in codes.items() if code < "2" and cell[:1].isdigit()]
+        valid = [cell for cell, code in digits.items() if code < "2"]
+    elif (
+        may_be_tobii
+        and cells.isin([it for it in digits if digits[it] == "0"]).mean(axis=None) > 0.5
+    ):
+        raise InputError(
+            "the validity is mostly 0, which means valid to Tobii and lost to others",
+            "If 0 is lost, call the column 'valid'. If 0 and 1 are both valid, remove it.",
         )
-    return cells.isin([cell for cell, code in codes.items() if code == "1"])
+    else:
+        valid = [cell for cell, code in codes.items() if code == "1"]
+    return {name: cells[name].isin(valid) for name in cells}
 
 
 def _labels(rows: pd.DataFrame, source: Source) -> dict[str, object]:

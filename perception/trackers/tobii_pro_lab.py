@@ -23,7 +23,7 @@ _ON_SCREEN, _TIMED = "([ad]+cspx|px)?", "(ms|us|μs)?"
 NUMBERS = {
     "time": f"recordingtimestamp{_TIMED}",
     "duration": f"(eyemovement|gaze)eventduration{_TIMED}",
-    "movement_index": "eyemovementtypeindex",
+    "movement_index": "eyemovementtypeindex|fixationindex",
     "width": "recordingresolutionwidth(px)?",
     "height": "recordingresolutionheight(px)?",
     **{axis: f"gazepoint{axis}{_ON_SCREEN}" for axis in "xy"},
@@ -56,6 +56,8 @@ def read(table: TableFile, source: Source) -> Recording:
     rows = rows.assign(**{name: "" for name in TEXTS if name not in rows})
     rows["trial"] = _trials(rows, source)
     is_sample = rows.sensor.str.casefold() == "eye tracker" if texts["sensor"] else rows.event == ""
+    if not texts["sensor"] and texts["left_validity"]:  # the mouse's rows have no validity
+        is_sample &= (rows.left_validity != "") | (rows.right_validity != "")
     if not is_sample.any():
         raise InputError("the export has no row of the eye tracker", "Export it with gaze data.")
     clock = Named(str(numbers["time"]), split_unit(str(numbers["time"]))[1])

@@ -3,9 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support.commands import refusal, tables_of
 
 from mammogaze.core.tables import read_table
-from mammogaze.pipelines.feature_table import class_names, looks_like_identifier, read_truth
+from mammogaze.pipelines.feature_table import (
+    class_names,
+    find_roles,
+    looks_like_identifier,
+    read_truth,
+)
 
 WHOLE = [52, 47, 61, 58, 44, 70, 66, 49, 55, 63]
 
@@ -23,6 +29,11 @@ def table_of(folder, **columns):
         ("view", ["CC", "MLO"] * 5, True),
         ("film", [f"mdb{at}" for at in WHOLE], True),
         ("n", np.arange(10), True),
+        ("patient_key", WHOLE, True),
+        ("Sample code number", WHOLE, True),
+        ("woman", np.arange(20) // 2, True),
+        ("calcification number", [0, 1, 1, 2, 0, 3, 1, 0, 2, 2], False),
+        ("patient_age", WHOLE, False),
         ("age", WHOLE, False),
         ("glcm_Id", np.array(WHOLE) / 100, False),
         ("mass", np.array(WHOLE) / 7, False),
@@ -48,3 +59,24 @@ def test_the_positive_class(tmp_path, labels, positive, classes):
     truth, _ = read_truth(table, "label", positive)
     assert list(truth)[:3] == [True, False, True]
     assert class_names(table, "label", truth) == classes
+
+
+@pytest.mark.parametrize("name", ["Patient.ID", "patient-id", "PatientID", "patient_number"])
+def test_the_patient_is_found_however_it_is_punctuated(tmp_path, name):
+    roles = find_roles(table_of(tmp_path, **{name: WHOLE}), {"patient": None})
+    assert roles.columns == {"patient": name}
+
+
+def test_the_patient_is_the_unit_even_if_cases_are_numbered_within_her(tmp_path):
+    woman = np.arange(40) // 4
+    table_of(tmp_path, patient=woman, case=np.arange(40) % 4, kind=woman % 2, f=np.sin(woman))
+    tested = tables_of("anova", tmp_path / "t.csv", "--by", "kind", "--value", "f")
+    assert tested["anova"][0]["n_units"] == 10
+
+
+@pytest.mark.parametrize(
+    "words", [("anova", "--by"), ("roc", "--positive=a", "--score=f", "--label")]
+)
+def test_rs_missing_label_is_no_class(tmp_path, words):
+    table_of(tmp_path, kind=["a", "b", "NA", "a", "b"], f=np.arange(5) / 3)
+    assert "row 4: the label 'kind' is 'NA'" in refusal(*words, "kind", tmp_path / "t.csv")

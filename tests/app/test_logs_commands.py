@@ -39,6 +39,11 @@ def test_inspect_tells_logs_from_images(gaze, tmp_path):
     assert image.items() <= tables["image_files"][0].items()
 
 
+def test_inspect_finds_a_cut_off_image(tmp_path):
+    (tmp_path / "cut.pgm").write_bytes(b"P5 100 100 255 " + bytes(500))
+    assert "cut.pgm" in refusal("inspect", tmp_path / "cut.pgm")
+
+
 def test_inspect_lists_what_a_reading_can_be_chosen_by(gaze):
     tables = tables_of("inspect", gaze / "eyetrac6.eyd", gaze / "eyelink_one_eye.asc", "--detail")
     assert [row["marker"] for row in tables["log_markers"]] == [7, 8, "film"]

@@ -170,6 +170,14 @@ def test_a_workbook_in_the_older_form(workbook):
     assert values(tables_of("mrmc", workbook(), "--fom", "auc"), "auc") == [1]
 
 
+def test_a_further_column_is_never_taken_for_the_rating(workbook):
+    header, *rows = SHEETS["LL"]
+    wider = [[*header[:4], "X", header[4]], *([*row[:4], 1, row[4]] for row in rows)]
+    assert tables_of("mrmc", workbook(LL=wider)) == tables_of("mrmc", workbook())
+    wider[0][5] = "Confidence"
+    assert "there is no column for Rating" in refusal("mrmc", workbook(LL=wider))
+
+
 def test_sheets_may_spell_an_identifier_differently(workbook):
     respelled = [SHEETS["LL"][0], ["a", "1.0", "3.0", 1, 4], ["a", "1.0", "04", 1, 3]]
     assert values(tables_of("mrmc", workbook(LL=respelled)), "wafroc") == pytest.approx([WAFROC])

@@ -142,7 +142,12 @@ def test_a_refusal_says_why_and_quotes_no_text_of_the_header(tags, message, show
 
 @pytest.mark.parametrize("name", COMPRESSED)
 @pytest.mark.parametrize(
-    "tags", [{"Rows": 44, "Columns": 36}, {"Rows": 80}, {"BitsAllocated": 8, "BitsStored": 8}]
+    "tags",
+    [
+        {"Rows": 44, "Columns": 36},
+        {"Rows": 80},
+        {"BitsAllocated": 8, "BitsStored": 8, "HighBit": 7},
+    ],
 )
 def test_a_stream_that_contradicts_its_header_never_reaches_a_decoder(
     name, tags, fixtures, tmp_path
@@ -151,6 +156,15 @@ def test_a_stream_that_contradicts_its_header_never_reaches_a_decoder(
     data.update(tags)
     data.save_as(tmp_path / "a.dcm")
     with pytest.raises(InputError, match="that the header promises"):
+        read_image(tmp_path / "a.dcm")
+
+
+def test_bits_stored_at_the_top_of_a_word_are_refused(tmp_path):
+    write_dicom(tmp_path / "a.dcm", np.full((8, 8), 16, np.uint16))
+    data = pydicom.dcmread(tmp_path / "a.dcm")
+    data.HighBit = 15
+    data.save_as(tmp_path / "a.dcm")
+    with pytest.raises(InputError, match="HighBit is 15"):
         read_image(tmp_path / "a.dcm")
 
 

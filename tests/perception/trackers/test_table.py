@@ -51,6 +51,20 @@ def test_a_column_of_validity(read, valid, lost):
     assert read(lines(("time_ms", "x", "y", "validity"), *rows)).samples.x.notna().tolist() == SEEN
 
 
+@pytest.mark.parametrize("word", ["valid", "validity"])
+def test_an_eye_that_is_invalid_throughout_is_not_averaged_in(read, word):
+    header = ("time_ms", "left_x", "left_y", f"left_{word}", "right_x", "right_y", f"right_{word}")
+    rows = [(t, 900, 50, 0, 200, 300, 1) for t in (0, 10, 20)]
+    assert read(lines(header, *rows)).samples.x.tolist() == [200] * 3
+
+
+def test_a_validity_that_could_mean_either_is_refused(refused):
+    rows = [(t, 200, 300, int(t == 20)) for t in (0, 10, 20)]
+    assert "valid to Tobii and lost to others" in refused(
+        lines(("time_ms", "x", "y", "validity"), *rows)
+    )
+
+
 def test_two_eyes_of_which_one_is_lost(read):
     header = ("time_ms", "left_x", "left_y", "x_right", "y_right")
     content = lines(header, (0, 10, 20, 30, 40), (10, 0, 0, 30, 40), (20, 10, 20, "", ""))
