@@ -1,6 +1,7 @@
 """One flat list of tasks, run on one core, on many or on a cluster, with the same results."""
 
 import gc
+import os
 import sys
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -85,7 +86,7 @@ class Runner:
             return (_single_threaded(function, task) for task in tasks)
         pool = joblib.Parallel(n_jobs=self.cores, return_as="generator", max_nbytes=None)
         results: Iterator[Result] = pool(
-            joblib.delayed(_in_worker)(function, task) for task in tasks
+            joblib.delayed(_in_worker)(Path.cwd(), function, task) for task in tasks
         )
         return results
 
@@ -101,7 +102,8 @@ class Runner:
 SERIAL = Runner()
 
 
-def _in_worker(function: Callable[[Task], Result], task: Task) -> Result:
+def _in_worker(folder: Path, function: Callable[[Task], Result], task: Task) -> Result:
+    os.chdir(folder)  # workers outlive a call, and the caller may have moved since
     _freeze_imports(len(sys.modules))
     return _single_threaded(function, task)
 

@@ -53,7 +53,7 @@ def test_fixations_are_recovered_from_noisy_samples(tmp_path, log_format):
 
 def test_the_effect_shifts_the_named_band_by_that_many_sds(tmp_path):
     """One seed gives the same texture and gaze at every effect, so the studies pair up."""
-    design = {"cases": 6, "readers": 2, "normal_share": 0, "band": "band_03"}
+    design = {"cases": 18, "readers": 2, "normal_share": 0, "band": "band_03"}
     null, shifted = (measured(tmp_path / str(x), effect=x, **design)["regions"] for x in (0, 1.5))
     assert null.outcome.tolist() == shifted.outcome.tolist()
     assert set(null.outcome) == {"TP", "FP", "TN", "FN"}

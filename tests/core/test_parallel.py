@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -34,3 +36,11 @@ def test_an_interrupted_job_resumes_and_redoes_only_what_is_unfinished_or_damage
     done.clear()
     assert np.array_equal(stacked(Runner(checkpoints=tmp_path)), whole)
     assert len(done) == 8 - 4 + 1
+
+
+def test_workers_read_relative_paths_from_where_the_caller_now_is(tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        Path("log").write_text(name)
+        assert set(Runner(jobs=2).map(Path.read_text, [Path("log")] * 4, "Reading")) == {name}
