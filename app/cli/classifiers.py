@@ -140,16 +140,16 @@ def error_map(
 ) -> None:
     """Map where a reader is likely to err on a new image. --out also draws it."""
     from mammogaze.pipelines import assistance
-    from mammogaze.pipelines.art_model import load_model, model_path
+    from mammogaze.pipelines.art_model import ART_FILE
     from mammogaze.report.error_map import figure_files
 
     with command(out=out):
         options = _image_options(pixel_mm, window_px, white_level, tissue)
         results = assistance.error_map(
-            load_model(model), image, reader=reader, steps=steps, options=options
+            ART_FILE.load(model), image, reader=reader, steps=steps, options=options
         )
         emit(
-            _from(results, [model_path(model), image], out),
+            _from(results, [ART_FILE.find(model), image], out),
             out=out,
             as_json=as_json,
             show=["error_map_accuracy"] if out else None,
@@ -173,16 +173,16 @@ def score_marks(
 ) -> None:
     """Score CAD marks by how much their texture is a lesion's, to screen out false ones."""
     from mammogaze.pipelines import assistance
-    from mammogaze.pipelines.art_model import load_model, model_path
+    from mammogaze.pipelines.art_model import ART_FILE
     from mammogaze.pipelines.bands import Places
 
     with command(jobs=jobs, out=out) as runner:
         options = _image_options(pixel_mm, window_px, white_level, tissue)
-        saved, marks = load_model(model), Places.read(table, sheet=sheet)
+        saved, marks = ART_FILE.load(model), Places.read(table, sheet=sheet)
         results = assistance.score_marks(
             saved, marks, reader=reader, options=options, runner=runner
         )
-        read = [model_path(model), table, *marks.images]
+        read = [ART_FILE.find(model), table, *marks.images]
         emit(_from(results, read, out), out=out, as_json=as_json)
 
 
@@ -198,13 +198,13 @@ def classify(
     """Apply a saved ART model to a table that holds its inputs."""
     from mammogaze.core.tables import read_table
     from mammogaze.pipelines import assistance
-    from mammogaze.pipelines.art_model import load_model, model_path
+    from mammogaze.pipelines.art_model import ART_FILE
 
     with command(out=out):
-        saved = load_model(model)
+        saved = ART_FILE.load(model)
         rows = read_table(table, sheet=sheet, expect=saved.coding.names)
         results = assistance.classify(saved, rows, reader=reader)
-        emit(_from(results, [model_path(model), table], out), out=out, as_json=as_json)
+        emit(_from(results, [ART_FILE.find(model), table], out), out=out, as_json=as_json)
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -143,16 +143,15 @@ def apply(
     """Score the rows of a new table with the discriminant that select fitted."""
     from mammogaze.core.tables import read_table
     from mammogaze.pipelines.discriminant_model import (
+        DISCRIMINANT_FILE,
         apply_model,
-        load_model,
-        model_path,
         require_known_classes,
     )
     from mammogaze.pipelines.roc import roc_results
     from mammogaze.results.provenance import provenance
 
     with command(out=out):
-        fitted = load_model(model_path(model))
+        fitted = DISCRIMINANT_FILE.load(model)
         rows = read_table(table, sheet=sheet, expect=[term.feature for term in fitted.terms])
         results = apply_model(fitted, rows)
         if label:
@@ -161,7 +160,7 @@ def apply(
             scores, positive = results.tables["scores"][["score"]], positive or fitted.positive
             results.update(roc_results(rows, scores, label, positive=positive, patient=patient))
             results.notes.append("The area is honest only for patients that the search never saw.")
-        results.provenance = provenance([model_path(model), table])
+        results.provenance = provenance([DISCRIMINANT_FILE.find(model), table])
         emit(results, out=out, as_json=as_json, show=["scores", "roc"])
 
 

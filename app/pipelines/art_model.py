@@ -1,23 +1,20 @@
 """A trained ART model as a file of plain JSON, which holds numbers and names but no code."""
 
 from dataclasses import asdict, fields
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from mammogaze.core.errors import InputError, blaming, require_file
 from mammogaze.core.export import to_json
 from mammogaze.core.results import Results
+from mammogaze.pipelines.model_file import ModelFile
 from mammogaze.stats.art_classifier import ArtModel, Coding, Network
 from mammogaze.texture.bands import BandSettings, band_names
 from mammogaze.texture.patches import PATCH_SIDE_PX
 
-MODEL_FILE = "art_model.json"
-MAX_MODEL_BYTES = 2**27
 _Positive = Annotated[float, Field(gt=0)]
 _Share = Annotated[float, Field(ge=0, le=1)] | None
 
@@ -144,6 +141,15 @@ class SavedModel(_Strict):
         }
 
 
+ART_FILE = ModelFile(
+    name="art_model.json",
+    content=SavedModel,
+    max_bytes=2**27,
+    noun="ART model",
+    remedy="Name the art_model.json that `run` or `art --out` wrote, or train it again.",
+)
+
+
 def model_arrays(model: ArtModel) -> dict[str, xr.Dataset]:
     """The model as the store keeps it."""
     variables = {
@@ -172,25 +178,4 @@ def model_files(results: Results, measured: Results | None = None) -> dict[str, 
         templates=arrays["templates"].to_numpy().tolist(),
         **arrays.attrs,
     )
-    return {MODEL_FILE: saved.model_dump_json().encode()}
-
-
-def model_path(path: Path) -> Path:
-    return path / MODEL_FILE if path.is_dir() else path
-
-
-def load_model(path: Path) -> SavedModel:
-    """Read and check art_model.json, given itself or its folder."""
-    path = model_path(path)
-    require_file(path, max_bytes=MAX_MODEL_BYTES)
-    try:
-        with blaming(path):
-            return SavedModel.model_validate_json(path.read_bytes())
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"])) or "the file"
-        raise InputError(
-            f"this is no ART model that this version can read ({place}: {fault['msg']})",
-            f"Name the {MODEL_FILE} that `run` or `art --out` wrote, or train it again.",
-            file=path,
-        ) from None
+    return {ART_FILE.name: saved.model_dump_json().encode()}

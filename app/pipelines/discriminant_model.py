@@ -1,23 +1,20 @@
 """The fitted discriminant as a JSON file of names and numbers, and its use on a new table."""
 
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from mammogaze.core.arrays import Floats
 from mammogaze.core.cells import spelling_key
-from mammogaze.core.errors import InputError, Problems, require_file
+from mammogaze.core.errors import InputError, Problems
 from mammogaze.core.results import Results
 from mammogaze.core.tables import Table
 from mammogaze.pipelines.feature_table import looks_like_identifier, read_numbers
+from mammogaze.pipelines.model_file import ModelFile
 from mammogaze.report.wording import count
 from mammogaze.stats.discriminant import Discriminant
-
-MODEL_FILE = "discriminant.json"
-MAX_MODEL_BYTES = 2**20
 
 
 class _Record(BaseModel):
@@ -51,6 +48,15 @@ class Model(_Record):
     estimate: Estimate | None
 
 
+DISCRIMINANT_FILE = ModelFile(
+    name="discriminant.json",
+    content=Model,
+    max_bytes=2**20,
+    noun="discriminant",
+    remedy="Name the discriminant.json that `select --out` or `run` wrote.",
+)
+
+
 def model_files(results: Results) -> dict[str, bytes]:
     """The discriminant of a selection, if the results hold one."""
     if "discriminant" not in results.tables:
@@ -64,26 +70,7 @@ def model_files(results: Results) -> dict[str, bytes]:
         terms=results.tables["discriminant"].to_dict("records"),
         estimate=None if pd.isna(estimate["auc_nested"]) else Estimate(**estimate),
     )
-    return {MODEL_FILE: model.model_dump_json(indent=1).encode()}
-
-
-def model_path(path: Path) -> Path:
-    """The file itself, or the one in a folder of results."""
-    return path / MODEL_FILE if path.is_dir() else path
-
-
-def load_model(path: Path) -> Model:
-    require_file(path, max_bytes=MAX_MODEL_BYTES)
-    try:
-        return Model.model_validate_json(path.read_bytes())
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"])) or "the file"
-        raise InputError(
-            f"this is no discriminant that this version can read ({place}: {fault['msg']})",
-            f"Name the {MODEL_FILE} that `select --out` or `run` wrote.",
-            file=path,
-        ) from None
+    return {DISCRIMINANT_FILE.name: model.model_dump_json(indent=1).encode()}
 
 
 def apply_model(model: Model, table: Table) -> Results:

@@ -1,0 +1,41 @@
+"""A trained model's file of plain JSON: finding it, and checking it as it is read."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from mammogaze.core.errors import InputError, blaming, require_file
+
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelFile(Generic[M]):
+    """One kind of model file. `noun` and `remedy` word the refusal of any other file."""
+
+    name: str
+    content: type[M]
+    max_bytes: int
+    noun: str
+    remedy: str
+
+    def find(self, path: Path) -> Path:
+        """The file itself, or the one in a folder of results."""
+        return path / self.name if path.is_dir() else path
+
+    def load(self, path: Path) -> M:
+        path = self.find(path)
+        require_file(path, max_bytes=self.max_bytes)
+        try:
+            with blaming(path):
+                return self.content.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, fault["loc"])) or "the file"
+            raise InputError(
+                f"this is no {self.noun} that this version can read ({place}: {fault['msg']})",
+                self.remedy,
+                file=path,
+            ) from None
