@@ -4,7 +4,7 @@ import math
 from dataclasses import MISSING, Field, dataclass, field, fields
 from typing import Any, Literal, Self, TypeVar, get_args, get_origin
 
-from mammogaze.core.errors import Problems, suggest
+from mammogaze.core.errors import InputError, Problems, suggest
 
 T = TypeVar("T")
 
@@ -38,6 +38,13 @@ class Settings:
     def paper(cls, **changes: Any) -> Self:
         """Every choice as the papers made it, but for `changes`."""
         return cls(**{each.name: each.metadata["paper"] for each in fields(cls)} | changes)
+
+    @classmethod
+    def under(cls, preset: str | None, **changes: Any) -> Self:
+        """The defaults, or the choices of a preset that a user named, but for `changes`."""
+        if preset not in (None, "paper"):
+            raise InputError(f"preset cannot be {preset!r}", "Use 'paper', or leave it out.")
+        return cls.paper(**changes) if preset else cls(**changes)
 
 
 def _check(declared: Field[Any], value: object, problems: Problems) -> None:

@@ -1,11 +1,11 @@
 """The `bands` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mammogaze.cli.options import AsJson, Jobs, Out, Sheet
+from mammogaze.cli.options import AsJson, Jobs, Out, Preset, Sheet, given, option
 from mammogaze.cli.output import command, emit
 from mammogaze.core.errors import InputError
 
@@ -16,37 +16,34 @@ commands = typer.Typer()
 _IMAGES_WORTH_A_POOL = 16
 
 
-def _option(metavar: str, text: str, default: str | bool = False) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=default)
-
-
 @commands.command()
 def bands(
     image: Annotated[
         Path | None, typer.Argument(metavar="[IMAGE]", help="A PNG, PGM, TIFF or DICOM image.")
     ] = None,
     at: Annotated[
-        list[str] | None, _option("X,Y", "A patch's centre in image pixels. Repeat it for more.")
+        list[str] | None, option("A patch's centre in image pixels. Repeat it for more.", "X,Y")
     ] = None,
     regions: Annotated[
-        Path | None, _option("TABLE", "A table of file, x, y and any labels, in place of IMAGE.")
+        Path | None, option("A table of file, x, y and any labels, in place of IMAGE.", "TABLE")
     ] = None,
     sheet: Sheet = None,
     patch_px: Annotated[int, typer.Option(min=16, max=1024, help="A patch's side.")] = 128,
     transform: Annotated[
-        str | None, _option("undecimated|packets", "The paper's, or true packets.", "undecimated")
+        str | None,
+        option("The paper's, or true packets.", "undecimated|packets", default="undecimated"),
     ] = None,
-    wavelet: Annotated[str | None, _option("NAME", "An orthonormal wavelet.", "db2")] = None,
-    depth: Annotated[int | None, _option("N", "Levels of splitting.", "2")] = None,
+    wavelet: Annotated[str | None, option("An orthonormal wavelet.", "NAME", default="db2")] = None,
+    depth: Annotated[int | None, option("Levels of splitting.", "N", default="2")] = None,
     edge: Annotated[
-        str | None, _option("valid|zero|mirror", "What lies beyond a patch's edge.", "valid")
+        str | None, option("What lies beyond a patch's edge.", "valid|zero|mirror", default="valid")
     ] = None,
     relative: Annotated[
         bool, typer.Option("--relative", help="Divide by the energies of the whole breast.")
     ] = False,
-    preset: Annotated[str | None, _option("paper", "Every choice as the paper made it.")] = None,
+    preset: Preset = None,
     white_level: Annotated[
-        float | None, _option("VALUE", "The stored value that is white in 16-bit files.")
+        float | None, option("The stored value that is white in 16-bit files.", "VALUE")
     ] = None,
     jobs: Jobs = None,
     out: Out = None,
@@ -57,28 +54,23 @@ def bands(
 
     from mammogaze.core.images import ImageSettings
     from mammogaze.pipelines.bands import measure_bands
-    from mammogaze.results.provenance import provenance
     from mammogaze.texture.bands import BandSettings
 
-    given: dict[str, Any] = {"transform": transform, "wavelet": wavelet, "edge": edge}
-    given |= {"wavelet_depth": depth, "relative_energies": relative}
+    chosen = given(transform=transform, wavelet=wavelet, wavelet_depth=depth, edge=edge)
     with command(jobs=jobs, out=out) as runner:
-        if preset not in (None, "paper"):
-            raise InputError(f"--preset cannot be {preset!r}", "Use 'paper', or leave it out.")
-        make = BandSettings.paper if preset else BandSettings
+        settings = BandSettings.under(preset, relative_energies=relative, **chosen)
         places = _places(image, at or [], regions, sheet)
         is_small = jobs is None and len(set(places.images)) < _IMAGES_WORTH_A_POOL
         results = measure_bands(
             places,
-            make(**{key: value for key, value in given.items() if value is not None}),
+            settings,
             side_px=patch_px,
             image_settings=ImageSettings(white_level=white_level),
             keep_patches=out is not None,
             runner=replace(runner, jobs=1) if is_small else runner,
         )
-        if out:
-            results.provenance = provenance([*places.images, *([regions] if regions else [])])
-        emit(results, out=out, as_json=as_json, store=True)
+        inputs = [*places.images, *([regions] if regions else [])]
+        emit(results, out=out, as_json=as_json, inputs=inputs, store=True)
 
 
 def _places(image: Path | None, at: list[str], regions: Path | None, sheet: str | None) -> "Places":

@@ -1,27 +1,22 @@
 """The commands `anova` and `art`, and those that apply a saved ART model."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mammogaze.cli.options import AsJson, Jobs, Out, Seed, Sheet, TableFile
+from mammogaze.cli.options import AsJson, Jobs, Out, Seed, Sheet, TableFile, column, given
 from mammogaze.cli.output import command, emit
 
 if TYPE_CHECKING:
-    from mammogaze.core.results import Results
     from mammogaze.pipelines.new_places import ImageOptions
 
 commands = typer.Typer()
 
 
-def _column(text: str) -> Any:
-    return typer.Option(metavar="COL", help=text)
-
-
-CaseColumn = Annotated[str | None, _column("The column of cases, unless it is called case.")]
-PatientColumn = Annotated[str | None, _column("The column of patients, unless called patient.")]
-ReaderColumn = Annotated[str | None, _column("The column of readers, unless it is called reader.")]
+CaseColumn = Annotated[str | None, column("The column of cases, unless it is called case.")]
+PatientColumn = Annotated[str | None, column("The column of patients, unless called patient.")]
+ReaderColumn = Annotated[str | None, column("The column of readers, unless it is called reader.")]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="art_model.json, or its folder.")]
 Reader = Annotated[str | None, typer.Option(metavar="NAME", help="Answer for this reader.")]
 PixelMm = Annotated[float | None, typer.Option(metavar="MM", help="The side of an image's pixel.")]
@@ -40,9 +35,9 @@ Tissue = Annotated[
 @commands.command()
 def anova(
     table: TableFile,
-    by: Annotated[str, _column("The column of groups.")],
+    by: Annotated[str, column("The column of groups.")],
     value: Annotated[
-        list[str] | None, _column("A column to test; repeat it. Else the bands, or all numbers.")
+        list[str] | None, column("A column to test; repeat it. Else the bands, or all numbers.")
     ] = None,
     case: CaseColumn = None,
     patient: PatientColumn = None,
@@ -65,22 +60,22 @@ def anova(
             by,
             values=value or [],
             roles={"case": case, "patient": patient, "reader": reader},
-            settings=AnovaSettings(**_given(anova_scale=scale)),
+            settings=AnovaSettings(**given(anova_scale=scale)),
         )
-        emit(_from(results, [table], out), out=out, as_json=as_json)
+        emit(results, out=out, as_json=as_json, inputs=[table])
 
 
 @commands.command()
 def art(
     table: TableFile,
-    label: Annotated[str, _column("The column of classes.")],
+    label: Annotated[str, column("The column of classes.")],
     patient: PatientColumn = None,
     case: CaseColumn = None,
     reader: ReaderColumn = None,
     feature: Annotated[
-        list[str] | None, _column("An input; repeat it. Else the bands, or all other columns.")
+        list[str] | None, column("An input; repeat it. Else the bands, or all other columns.")
     ] = None,
-    ignore: Annotated[list[str] | None, _column("A column to leave out; repeat it.")] = None,
+    ignore: Annotated[list[str] | None, column("A column to leave out; repeat it.")] = None,
     network: Annotated[str, typer.Option(metavar="art2|fuzzy-artmap", help="Which ART.")] = "art2",
     inputs: Annotated[
         str, typer.Option(metavar="distinct|paper", help="paper: its 13 bands and reader's number.")
@@ -108,7 +103,7 @@ def art(
     from mammogaze.stats.art_classifier import ArtSettings
 
     with command(jobs=jobs, out=out) as runner:
-        chosen = _given(art_network=network, art_inputs=inputs, art_vigilance=vigilance)
+        chosen = given(art_network=network, art_inputs=inputs, art_vigilance=vigilance)
         settings = ArtSettings(art_folds=folds, **chosen)
         rows = read_table(table, sheet=sheet, expect=[label])
         results = art_of_table(
@@ -122,7 +117,7 @@ def art(
             runner=runner,
         )
         files = model_files(results, source_of_bands(rows, results, measured_in)) if out else None
-        emit(_from(results, [table], out), out=out, as_json=as_json, files=files)
+        emit(results, out=out, as_json=as_json, inputs=[table], files=files)
 
 
 @commands.command("error-map")
@@ -149,9 +144,10 @@ def error_map(
             ART_FILE.load(model), image, reader=reader, steps=steps, options=options
         )
         emit(
-            _from(results, [ART_FILE.find(model), image], out),
+            results,
             out=out,
             as_json=as_json,
+            inputs=[ART_FILE.find(model), image],
             show=["error_map_accuracy"] if out else None,
             files=figure_files(results) if out else None,
         )
@@ -183,7 +179,7 @@ def score_marks(
             saved, marks, reader=reader, options=options, runner=runner
         )
         read = [ART_FILE.find(model), table, *marks.images]
-        emit(_from(results, read, out), out=out, as_json=as_json)
+        emit(results, out=out, as_json=as_json, inputs=read)
 
 
 @commands.command()
@@ -204,20 +200,7 @@ def classify(
         saved = ART_FILE.load(model)
         rows = read_table(table, sheet=sheet, expect=saved.coding.names)
         results = assistance.classify(saved, rows, reader=reader)
-        emit(_from(results, [ART_FILE.find(model), table], out), out=out, as_json=as_json)
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    """Options as typed: the settings classes check them."""
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _from(results: "Results", inputs: list[Path], out: Path | None) -> "Results":
-    """Record the inputs, so that none of them is overwritten."""
-    from mammogaze.results.provenance import provenance
-
-    results.provenance = provenance(inputs) if out else {}
-    return results
+        emit(results, out=out, as_json=as_json, inputs=[ART_FILE.find(model), table])
 
 
 def _image_options(
@@ -225,5 +208,5 @@ def _image_options(
 ) -> "ImageOptions":
     from mammogaze.pipelines.new_places import ImageOptions
 
-    where = _given(tissue=tissue if tissue in ("breast", "none") else Path(tissue))
+    where = given(tissue=tissue if tissue in ("breast", "none") else Path(tissue))
     return ImageOptions(pixel_mm=pixel_mm, window_px=window_px, white_level=white_level, **where)

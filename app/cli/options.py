@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,3 +18,21 @@ Positive = Annotated[
     str | None,
     typer.Option(metavar="VALUE", help="The positive class, unless 1, true, yes or malignant."),
 ]
+Preset = Annotated[
+    str | None, typer.Option(metavar="paper", help="Every other choice as the paper made it.")
+]
+
+
+def option(meaning: str, metavar: str | None = None, *, default: str | bool = True) -> Any:
+    """`default` is what the help shows, where the default is left to a settings class."""
+    return typer.Option(help=meaning, metavar=metavar, show_default=default)
+
+
+def column(meaning: str) -> Any:
+    """An option that names a column of the table."""
+    return option(meaning, "COL")
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user typed, for a settings class to check and complete."""
+    return {name: value for name, value in options.items() if value is not None}

@@ -72,16 +72,23 @@ def emit(
     *,
     out: Path | None,
     as_json: bool,
+    inputs: Sequence[Path] = (),
     show: Sequence[str] | None = None,
     store: bool = False,
     report: bool = False,
     files: Mapping[str, bytes] | None = None,
 ) -> None:
-    """Write an analysis to `out`, then print the tables in `show`, or all of them as JSON."""
+    """Write an analysis to `out`, then print the tables in `show`, or all of them as JSON.
+
+    `inputs` are recorded with their checksums, and none of them is overwritten.
+    """
     from mammogaze.core.export import to_json
     from mammogaze.results.files import save_analysis
+    from mammogaze.results.provenance import provenance
 
     if out:
+        if inputs:
+            results.provenance = provenance(inputs)
         save_analysis(
             results, out, command=invoked_command.get(), store=store, report=report, files=files
         )

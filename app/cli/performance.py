@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mammogaze.cli.options import AsJson, Out, Positive, Sheet
+from mammogaze.cli.options import AsJson, Out, Positive, Sheet, column
 from mammogaze.cli.output import command, emit
 from mammogaze.core.errors import InputError
 
@@ -45,7 +45,7 @@ def mrmc(
     table: Annotated[Path, typer.Argument(metavar="TABLE", help=RATINGS)],
     fom: Annotated[Fom | None, typer.Option(case_sensitive=False, help=FOM)] = None,
     recall_rating: Annotated[float | None, typer.Option(metavar="RATING", help=RECALL)] = None,
-    by: Annotated[list[str] | None, typer.Option(metavar="COL", help=BY)] = None,
+    by: Annotated[list[str] | None, column(BY)] = None,
     covariance: Annotated[
         Covariance, typer.Option(case_sensitive=False, help="Of the AUCs, over cases.")
     ] = Covariance.jackknife,

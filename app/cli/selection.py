@@ -2,11 +2,23 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
-from mammogaze.cli.options import AsJson, Jobs, Out, Positive, Scheduler, Seed, Sheet, TableFile
+from mammogaze.cli.options import (
+    AsJson,
+    Jobs,
+    Out,
+    Positive,
+    Preset,
+    Scheduler,
+    Seed,
+    Sheet,
+    TableFile,
+    column,
+    given,
+)
 from mammogaze.cli.output import command, emit, tell
 from mammogaze.core.errors import InputError
 from mammogaze.stats.selection_settings import (
@@ -19,7 +31,7 @@ from mammogaze.stats.selection_settings import (
 
 commands = typer.Typer()
 
-Label = Annotated[str, typer.Option(metavar="COL", help="The column with each row's class.")]
+Label = Annotated[str, column("The column with each row's class.")]
 Patient = Annotated[
     str | None,
     typer.Option(
@@ -41,9 +53,7 @@ def _setting(name: str, *flags: str, **more: Any) -> Any:
 def roc(
     table: TableFile,
     label: Label,
-    score: Annotated[
-        list[str], typer.Option(metavar="COL", help="A column in which high means positive.")
-    ],
+    score: Annotated[list[str], column("A column in which high means positive.")],
     positive: Positive = None,
     patient: Patient = None,
     sheet: Sheet = None,
@@ -53,14 +63,12 @@ def roc(
     """Areas under ROC curves, and their paired comparison."""
     from mammogaze.core.tables import read_table
     from mammogaze.pipelines.roc import analyse_scores
-    from mammogaze.results.provenance import provenance
 
     with command(out=out):
         rows = read_table(table, sheet=sheet, expect=[label, *score])
         results = analyse_scores(rows, label, score, positive=positive, patient=patient)
-        results.provenance = provenance([table])
         shown = ["roc", "comparisons"] if len(score) > 1 else ["roc"]
-        emit(results, out=out, as_json=as_json, show=shown)
+        emit(results, out=out, as_json=as_json, inputs=[table], show=shown)
 
 
 @commands.command()
@@ -69,9 +77,7 @@ def select(
     label: Label,
     positive: Positive = None,
     patient: Patient = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="A column that is no feature.")
-    ] = None,
+    ignore: Annotated[list[str] | None, column("A column that is no feature.")] = None,
     k: Annotated[str | None, _setting("k", "--k", metavar="2-12")] = None,
     nulls: Annotated[int | None, _setting("nulls")] = None,
     null: Annotated[Null | None, _setting("null")] = None,
@@ -82,9 +88,7 @@ def select(
     generations: Annotated[int | None, _setting("generations")] = None,
     outer_folds: Annotated[int | None, _setting("outer_folds")] = None,
     outer_repeats: Annotated[int | None, _setting("outer_repeats")] = None,
-    preset: Annotated[
-        Literal["paper"] | None, typer.Option(help="Every other choice as the paper made it.")
-    ] = None,
+    preset: Preset = None,
     seed: Seed = 1,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -97,11 +101,9 @@ def select(
     from mammogaze.pipelines.discriminant_model import model_files
     from mammogaze.pipelines.selection import read_labelled, select_table
     from mammogaze.report.selection_wording import findings
-    from mammogaze.results.provenance import provenance
 
     with command(jobs=jobs, scheduler=scheduler, out=out) as runner:
-        settings = _settings(
-            preset,
+        chosen = given(
             k=_sizes(k),
             nulls=nulls,
             null=null,
@@ -113,12 +115,14 @@ def select(
             outer_folds=outer_folds,
             outer_repeats=outer_repeats,
         )
+        settings = SelectionSettings.under(preset, **chosen)
         rows = read_table(table, sheet=sheet, expect=[label])
         data = read_labelled(rows, label, positive=positive, patient=patient, ignore=ignore or [])
         results = select_table(rows, data, settings, seed=seed, runner=runner)
-        results.provenance = provenance([table])
         shown, files = ["selection", "estimate"], model_files(results)
-        emit(results, out=out, as_json=as_json, show=shown, report=True, files=files)
+        emit(
+            results, out=out, as_json=as_json, inputs=[table], show=shown, report=True, files=files
+        )
         tell(findings(results))
 
 
@@ -128,9 +132,7 @@ def apply(
         Path, typer.Argument(help="A discriminant.json, or the folder of results that holds it.")
     ],
     table: TableFile,
-    label: Annotated[
-        str | None, typer.Option(metavar="COL", help="The true class, to get the ROC area too.")
-    ] = None,
+    label: Annotated[str | None, column("The true class, to get the ROC area too.")] = None,
     positive: Annotated[
         str | None,
         typer.Option(metavar="VALUE", help="The positive class.", show_default="the model's"),
@@ -148,7 +150,6 @@ def apply(
         require_known_classes,
     )
     from mammogaze.pipelines.roc import roc_results
-    from mammogaze.results.provenance import provenance
 
     with command(out=out):
         fitted = DISCRIMINANT_FILE.load(model)
@@ -160,13 +161,8 @@ def apply(
             scores, positive = results.tables["scores"][["score"]], positive or fitted.positive
             results.update(roc_results(rows, scores, label, positive=positive, patient=patient))
             results.notes.append("The area is honest only for patients that the search never saw.")
-        results.provenance = provenance([DISCRIMINANT_FILE.find(model), table])
-        emit(results, out=out, as_json=as_json, show=["scores", "roc"])
-
-
-def _settings(preset: str | None, **options: Any) -> SelectionSettings:
-    given = {name: value for name, value in options.items() if value is not None}
-    return SelectionSettings.paper(**given) if preset else SelectionSettings(**given)
+        inputs = [DISCRIMINANT_FILE.find(model), table]
+        emit(results, out=out, as_json=as_json, inputs=inputs, show=["scores", "roc"])
 
 
 def _sizes(text: str | None) -> tuple[int, int] | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from mammogaze.cli.options import Jobs, Seed
+from mammogaze.cli.options import Jobs, Seed, option
 from mammogaze.cli.output import command, tell
 from mammogaze.cli.study import run_and_tell
 from mammogaze.core.errors import InputError
@@ -23,17 +23,13 @@ commands.add_typer(simulate, name="simulate")
 D = TypeVar("D", bound="Design")
 
 
-def _option(meaning: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=meaning, metavar=metavar)
-
-
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write the study to.")]
-ImagePx = Annotated[str, _option("An image's sides; the longer stands upright.", "NxN")]
-ImageFormat = Annotated[str, _option("The images' file format.", "png|dicom")]
-Density = Annotated[str, _option("The tissue.", "mixed|fatty|glandular|dense")]
-Margin = Annotated[str, _option("The masses.", "mixed|circumscribed|lobulated|spiculated")]
-MassMm = Annotated[float | None, _option("Every mass's diameter; else it varies about 15.")]
-Contrast = Annotated[float | None, _option("The grey levels that every mass adds; else it varies.")]
+ImagePx = Annotated[str, option("An image's sides; the longer stands upright.", "NxN")]
+ImageFormat = Annotated[str, option("The images' file format.", "png|dicom")]
+Density = Annotated[str, option("The tissue.", "mixed|fatty|glandular|dense")]
+Margin = Annotated[str, option("The masses.", "mixed|circumscribed|lobulated|spiculated")]
+MassMm = Annotated[float | None, option("Every mass's diameter; else it varies about 15.")]
+Contrast = Annotated[float | None, option("The grey levels that every mass adds; else it varies.")]
 READING_EFFECT = (
     "Shift --band by this many SDs in TP and FN regions; 0 is the null. The images are then plain "
     "texture. Left out, readers look at mammograms."
@@ -48,29 +44,29 @@ MASS_EFFECT = (
 def reading(
     context: typer.Context,
     folder: Folder,
-    cases: Annotated[int, _option("Cases, one woman each.")] = 20,
-    readers: Annotated[int, _option("Readers, who each read every case.")] = 8,
-    effect: Annotated[float | None, _option(READING_EFFECT)] = None,
-    band: Annotated[str, _option("The band that --effect shifts.")] = "band_12",
-    normal_share: Annotated[float, _option("The share of cases without cancer.")] = 0.25,
-    conditions: Annotated[int, _option("1, or 2 for unaided and aided readings.")] = 1,
-    aid: Annotated[float, _option("The suspicion that the aid adds to a cancer, or 0.")] = 0.7,
-    resident_share: Annotated[float, _option("The share of readers who are residents.")] = 0.5,
-    expertise: Annotated[float, _option("The experts' mean expertise, from 0 to 1.")] = 0.8,
-    resident_expertise: Annotated[float, _option("The residents' mean expertise.")] = 0.35,
-    views: Annotated[int, _option("2 views of one breast, or 4 of both.")] = 2,
+    cases: Annotated[int, option("Cases, one woman each.")] = 20,
+    readers: Annotated[int, option("Readers, who each read every case.")] = 8,
+    effect: Annotated[float | None, option(READING_EFFECT)] = None,
+    band: Annotated[str, option("The band that --effect shifts.")] = "band_12",
+    normal_share: Annotated[float, option("The share of cases without cancer.")] = 0.25,
+    conditions: Annotated[int, option("1, or 2 for unaided and aided readings.")] = 1,
+    aid: Annotated[float, option("The suspicion that the aid adds to a cancer, or 0.")] = 0.7,
+    resident_share: Annotated[float, option("The share of readers who are residents.")] = 0.5,
+    expertise: Annotated[float, option("The experts' mean expertise, from 0 to 1.")] = 0.8,
+    resident_expertise: Annotated[float, option("The residents' mean expertise.")] = 0.35,
+    views: Annotated[int, option("2 views of one breast, or 4 of both.")] = 2,
     image_px: ImagePx = "1024x768",
     image_format: ImageFormat = "png",
     density: Density = "mixed",
     margin: Margin = "mixed",
     mass_mm: MassMm = None,
     contrast: Contrast = None,
-    log_format: Annotated[str, _option("The gaze logs' format.", "eyd|fix|asc|table")] = "eyd",
-    rate_hz: Annotated[int | None, _option("Up to 1000; else 60, or 500 in ASC.")] = None,
-    noise_deg: Annotated[float, _option("The SD of a sample, along each axis.")] = 0.08,
-    drift_deg: Annotated[float, _option("The tracker's mean offset from true gaze.")] = 0.3,
-    blinks_per_min: Annotated[float, _option("Blinks a minute.")] = 6.0,
-    dropped_share: Annotated[float, _option("The share of records that are lost.")] = 0.001,
+    log_format: Annotated[str, option("The gaze logs' format.", "eyd|fix|asc|table")] = "eyd",
+    rate_hz: Annotated[int | None, option("Up to 1000; else 60, or 500 in ASC.")] = None,
+    noise_deg: Annotated[float, option("The SD of a sample, along each axis.")] = 0.08,
+    drift_deg: Annotated[float, option("The tracker's mean offset from true gaze.")] = 0.3,
+    blinks_per_min: Annotated[float, option("Blinks a minute.")] = 6.0,
+    dropped_share: Annotated[float, option("The share of records that are lost.")] = 0.001,
     seed: Seed = 1,
     jobs: Jobs = None,
 ) -> None:
@@ -87,12 +83,12 @@ def reading(
 def masses(
     context: typer.Context,
     folder: Folder,
-    cases: Annotated[int, _option("Cases, one mass each; half are malignant.")] = 40,
-    effect: Annotated[float | None, _option(MASS_EFFECT)] = None,
+    cases: Annotated[int, option("Cases, one mass each; half are malignant.")] = 40,
+    effect: Annotated[float | None, option(MASS_EFFECT)] = None,
     background: Annotated[
-        list[Path] | None, _option("Use this normal image, or folder of them. Repeat it.", "PATH")
+        list[Path] | None, option("Use this normal image, or folder of them. Repeat it.", "PATH")
     ] = None,
-    pixel_mm: Annotated[float | None, _option("The pixel size of those images.")] = None,
+    pixel_mm: Annotated[float | None, option("The pixel size of those images.")] = None,
     image_px: ImagePx = "1024x768",
     image_format: ImageFormat = "png",
     density: Density = "mixed",
