@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mammogaze.core.results import Results
+from mammogaze.report import references
 from mammogaze.report.accuracy_plots import draw_curves
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.effects import (
@@ -27,19 +28,6 @@ from mammogaze.stats.comparisons import CROSSED
 from mammogaze.stats.contrasts import NOT_TESTED
 from mammogaze.stats.mrmc import FIXED_READERS
 
-OBUCHOWSKI = (
-    "Obuchowski NA, Rockette HE. Hypothesis testing of diagnostic accuracy for multiple readers "
-    "and multiple tests: an ANOVA approach with dependent observations. Commun Stat Simul Comput "
-    "1995;24(2):285-308."
-)
-HILLIS = (
-    "Hillis SL. A comparison of denominator degrees of freedom methods for multiple observer ROC "
-    "analysis. Stat Med 2007;26(3):596-619."
-)
-CHAKRABORTY = (
-    "Chakraborty DP. Observer Performance Methods for Diagnostic Imaging: Foundations, Modeling, "
-    "and Applications with R-Based Examples. CRC Press, 2017."
-)
 AREAS = {
     "auc": "ROC curve (AUC)",
     "wafroc": "weighted alternative free-response curve (wAFROC; Chakraborty, 2017)",
@@ -53,12 +41,14 @@ def section(results: Results) -> Section | None:
         return None
     tests = results.tables["mrmc"]
     free_response = set(tests["fom"]) & (set(AREAS) - {"auc"})
+    cited = [references.OBUCHOWSKI_1995, references.HILLIS_2007]
+    cited += [references.CHAKRABORTY_2017] if free_response else []
     return Section(
         "Reader performance",
         [*_curves(results), *_conditions(results), *_factors(results), _readers(results)],
         findings=[*_findings(results), *_factor_findings(results)],
         methods=" ".join(filter(None, _methods(results))),
-        references=[OBUCHOWSKI, HILLIS] + [CHAKRABORTY] * bool(free_response),
+        references=cited,
     )
 
 

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mammogaze.core.results import Results
+from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.style import OUTCOME_COLOURS, new_figure
 from mammogaze.report.wording import count, series
@@ -26,13 +27,7 @@ RANKINGS = {
     "false_alarm": "FP above TN",
     "lesion": "cancers above FP",
 }
-REFERENCES = {
-    "art2": "Carpenter GA, Grossberg S. ART 2: self-organization of stable category recognition "
-    "codes for analog input patterns. Appl Opt 1987;26:4919-4930.",
-    "fuzzy-artmap": "Carpenter GA, Grossberg S, Markuzon N, Reynolds JH, Rosen DB. Fuzzy ARTMAP: a "
-    "neural network architecture for incremental supervised learning of analog multidimensional "
-    "maps. IEEE Trans Neural Netw 1992;3:698-713.",
-}
+REFERENCES = {"art2": references.CARPENTER_1987, "fuzzy-artmap": references.CARPENTER_1992}
 
 
 def section(results: Results) -> Section | None:

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mammogaze.core.results import Results
+from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.sections.band_tables import digits
 from mammogaze.report.style import MUTED, SERIES_COLOURS, new_figure
@@ -24,11 +25,6 @@ PLACES = {
     "TN": "true negatives (TN)",
     "FN": "missed cancers (FN)",
 }
-REFERENCES = [
-    "Holm S. A simple sequentially rejective multiple test procedure. Scand J Stat 1979;6:65-70.",
-    "Scheffé H. A method for judging all contrasts in the analysis of variance. Biometrika "
-    "1953;40:87-104.",
-]
 
 
 def section(results: Results) -> Section | None:
@@ -55,7 +51,11 @@ def section(results: Results) -> Section | None:
         blocks.append(Listing(caption, _pairs(pairs, logged), folded=True))
     title = "Do the outcomes differ in texture?"
     return Section(
-        title, blocks, _findings(tests, pairs, logged), _methods(tests, pairs), REFERENCES
+        title,
+        blocks,
+        _findings(tests, pairs, logged),
+        _methods(tests, pairs),
+        [references.HOLM_1979, references.SCHEFFE_1953],
     )
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mammogaze.core.results import Results
 from mammogaze.pipelines.search_tables import DETECTION
+from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.effects import (
     ADJUSTMENTS,
@@ -22,10 +23,6 @@ from mammogaze.report.wording import ALPHA
 from mammogaze.stats.comparisons import CROSSED
 from mammogaze.stats.contrasts import FIXED, RANDOM
 
-KORN = (
-    "Korn EL, Graubard BI. Confidence intervals for proportions with small expected number of "
-    "positive counts estimated from survey data. Survey Methodology 1998;24(2):193-201."
-)
 PLOTTED = [
     *("missed", "search_errors", "recognition_errors", "decision_errors"),
     *("first_hit_ms", "dwell_ms", "duration_ms", "coverage"),
@@ -60,7 +57,7 @@ def section(results: Results) -> Section | None:
         blocks,
         findings=findings,
         methods=_methods(comparisons, results.settings["reading"]["comparison_adjustment"]),
-        references=[KORN] if comparisons["p"].notna().any() else [],
+        references=[references.KORN_1998] if comparisons["p"].notna().any() else [],
     )
 
 

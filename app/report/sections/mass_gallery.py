@@ -14,6 +14,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 from mammogaze.core.arrays import Floats
 from mammogaze.core.results import Results
+from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.style import PAGE_WIDTH_IN, SERIES_COLOURS, new_figure
 from mammogaze.report.wording import count, series
@@ -26,13 +27,6 @@ MASSES_PER_FIGURE = 16
 _CELL_IN, _PICTURE_IN, _TITLE_IN, _GAP_IN = (PAGE_WIDTH_IN / 2, 1.2), 1.0, 0.16, 0.05
 _BAR_MM = 10
 _MOST_PANELS = 12
-_REFERENCES = [
-    "Lee GN, Bottema MJ. Statistical significance of Az scores: classification of masses in "
-    "screening mammograms as benign or malignant based on high dimensional texture feature space.",
-    "Sahiner B, Chan HP, Petrick N, Helvie M, Goodsitt M. Computerized characterization of masses "
-    "on mammograms: the rubber band straightening transform and texture analysis. Medical Physics "
-    "1998;25(4):516–526.",
-]
 
 
 def section(results: Results) -> Section | None:
@@ -53,7 +47,7 @@ def section(results: Results) -> Section | None:
         ],
         findings=[_size_finding(results)] if has_size else [],
         methods=_methods(settings, results.tables["features"].select_dtypes("number").shape[1]),
-        references=_REFERENCES,
+        references=[references.LEE_AND_BOTTEMA, references.SAHINER_1998],
     )
 
 

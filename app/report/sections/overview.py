@@ -5,15 +5,11 @@ from typing import Any
 import pandas as pd
 
 from mammogaze.core.results import Results
+from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Section
 from mammogaze.report.style import OUTCOME_COLOURS
 from mammogaze.report.wording import count, series
 
-MELLO_THOMS = (
-    "Mello-Thoms C, Dunn SM, Nodine CF, Kundel HL. An analysis of perceptual errors in reading "
-    "mammograms using quasi-local spatial frequency spectra. J Digit Imaging 2001;14(3). "
-    "doi:10.1053/jdim.2001.28989"
-)
 _KINDS = {
     ("lesion", "TP"): "a cancer in one view, marked",
     ("lesion", "FN"): "a cancer in one view, not marked",
@@ -52,7 +48,7 @@ def section(results: Results) -> Section | None:
         methods=" ".join(
             [_design(results), _gaze(results), _regions(settings), _patches(settings)]
         ),
-        references=[MELLO_THOMS],
+        references=[references.MELLO_THOMS_2001],
     )
 
 

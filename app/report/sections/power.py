@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mammogaze.core.results import Results
+from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.effects import capital
 from mammogaze.report.factor_plots import panels
@@ -19,10 +20,6 @@ from mammogaze.report.wording import count, series
 WANTED_POWER = 0.8
 MOST_PANELS = 24
 _TITLES = {"reading": "a reading study", "masses": "a study of masses"}
-_HILLIS = (
-    "Hillis SL, Obuchowski NA, Berbaum KS. Power estimation for multireader ROC methods: an "
-    "updated and unified approach. Acad Radiol 2011;18:129–142."
-)
 
 
 def section(results: Results) -> Section | None:
@@ -54,7 +51,7 @@ def section(results: Results) -> Section | None:
         blocks,
         [_finding(own) for _, own in table.groupby(["kind", "test"], sort=False)],
         f"{source}Power at a two-sided level of 0.05 was found {series(ways).rstrip('.')}.",
-        [_HILLIS] * bool(by_formula.any()),
+        [references.HILLIS_2011] * bool(by_formula.any()),
     )
 
 

@@ -9,16 +9,13 @@ import pandas as pd
 
 from mammogaze.core.results import Results
 from mammogaze.pipelines.search_tables import MISS_KINDS
+from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.effects import SHOWN
 from mammogaze.report.factor_plots import draw_dwell_survival, draw_first_hits, draw_misses
 from mammogaze.report.wording import count, series
 from mammogaze.stats.comparisons import CROSSED, OVERALL
 
-KUNDEL = (
-    "Kundel HL, Nodine CF, Carmody D. Visual scanning, pattern recognition and decision-making in "
-    "pulmonary nodule detection. Invest Radiol 1978;13:175-181."
-)
 MOST_BARS = 24
 MOST_PANELS = 4
 MEANS = (
@@ -44,7 +41,7 @@ def section(results: Results) -> Section | None:
         blocks,
         findings=[*_miss_finding(misses), *_first_hit_finding(results)],
         methods=_methods(results),
-        references=[KUNDEL] if len(misses) else [],
+        references=[references.KUNDEL_1978] if len(misses) else [],
     )
 
 

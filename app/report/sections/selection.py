@@ -5,17 +5,12 @@ from functools import partial
 import pandas as pd
 
 from mammogaze.core.results import Results
+from mammogaze.report import references
 from mammogaze.report import selection_plots as plots
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.selection_wording import class_names, findings, methods
 from mammogaze.report.wording import count
 
-_REFERENCES = [
-    "Lee GN, Bottema MJ. Statistical significance of Az scores: classification of masses in "
-    "screening mammograms as benign or malignant based on high dimensional texture feature space.",
-    "Hanley JA, McNeil BJ. The meaning and use of the area under a receiver operating "
-    "characteristic (ROC) curve. Radiology 1982;143:29–36.",
-]
 _ESTIMATE = {
     "auc_nested": "nested area",
     "low": "95% low",
@@ -60,7 +55,7 @@ def section(results: Results) -> Section | None:
         blocks,
         findings=findings(results),
         methods=methods(results),
-        references=_REFERENCES,
+        references=[references.LEE_AND_BOTTEMA, references.HANLEY_1982],
     )
 
 
