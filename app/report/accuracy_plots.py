@@ -7,8 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mammogaze.report.factor_plots import DASHES, label, panels
-from mammogaze.report.style import MUTED, SERIES_COLOURS
+from mammogaze.report.style import DASHES, MUTED, SERIES_COLOURS, panels, short_label
 from mammogaze.stats.levels import in_order
 from mammogaze.stats.operating_curves import mean_curve
 
@@ -42,7 +41,7 @@ def draw_curves(points: pd.DataFrame, groups: dict[str, str]) -> Figure:
             axes.plot([0, 1], [0, 1], color=MUTED, lw=0.6, ls=":")
     if len(styles) > 1:
         handles = [Line2D([], [], color=colour, ls=dash) for colour, dash in styles.values()]
-        names = [label(", ".join(filter(None, key)) or "no group") for key in styles]
+        names = [short_label(", ".join(filter(None, key)) or "no group") for key in styles]
         figure.legend(handles, names, loc="outside lower center", ncols=2 * min(len(kinds), 2))
     return figure
 

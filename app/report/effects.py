@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mammogaze.pipelines.search_tables import DETECTION, MISS_KINDS
-from mammogaze.report.wording import ALPHA, count, p_text, series
+from mammogaze.report.wording import ALPHA, capital, count, number, p_text, series, unbroken
 from mammogaze.stats.comparisons import CROSSED
 from mammogaze.stats.contrasts import FIXED, NOT_TESTED
 from mammogaze.stats.merit import MERIT_NAMES, SHARES
@@ -58,26 +58,6 @@ SHOWN = {
 }
 
 
-def capital(text: str) -> str:
-    """
-    >>> capital("reading time"), capital("wAFROC")
-    ('Reading time', 'wAFROC')
-    """
-    return text if text[1:2].isupper() else text[:1].upper() + text[1:]
-
-
-def number(value: float, decimals: int) -> str:
-    """
-    >>> number(-0.25, 2), number(-0.001, 1), number(float("nan"), 1)
-    ('−0.25', '0.0', '–')
-    """
-    return f"{value:z,.{decimals}f}".replace("-", "−") if np.isfinite(value) else "–"
-
-
-def unbroken(text: str) -> str:
-    return text.replace(" ", "\xa0")
-
-
 def by_factor(factor: str) -> str:
     """How a caption names what is compared."""
     return "between found and missed cancers" if factor == DETECTION else f"by {factor}"
@@ -116,6 +96,16 @@ def comparison_listing(comparisons: pd.DataFrame) -> pd.DataFrame:
         ("adjusted p", comparisons["p_adjusted"].tolist()),
     ]
     return pd.concat([pd.Series(cells, name=name) for name, cells in columns], axis=1)
+
+
+def comparison_caption(comparisons: pd.DataFrame, subject: str) -> str:
+    """What a table of one factor's comparisons shows."""
+    factor = comparisons["factor"].iloc[0]
+    if CROSSED in factor:
+        return f"Whether the effect of the condition on {subject} differs between the groups."
+    trend = f" An effect without levels is the change for one unit more of {factor}."
+    caption = f"{capital(subject)} compared {by_factor(factor)}."
+    return caption + trend if (comparisons["a"] == "").any() else caption
 
 
 def caveats(comparisons: pd.DataFrame) -> str:

@@ -10,11 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mammogaze.core.results import Results
-from mammogaze.report.style import RC_PARAMS, new_figure
+from mammogaze.report.style import PRINT_DPI, RC_PARAMS, new_figure
 
 TITLES = {"error": "Any error", "miss": "Miss, if a lesion is there", "false_alarm": "False alarm"}
 SHOWN_PX = 1200
-PRINT_DPI = 300
 
 
 def figure_files(results: Results) -> dict[str, bytes]:

@@ -12,14 +12,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mammogaze.pipelines.search_tables import DETECTION
-from mammogaze.report.effects import SHOWN, capital
+from mammogaze.report.effects import SHOWN
 from mammogaze.report.style import (
+    DASHES,
+    MOST_LABEL_CHARACTERS,
     MUTED,
     OUTCOME_COLOURS,
-    PAGE_WIDTH_IN,
     SERIES_COLOURS,
     new_figure,
+    panels,
+    short_label,
 )
+from mammogaze.report.wording import capital
 from mammogaze.stats.comparisons import OVERALL
 
 # Misses are shades of the false negatives' colour.
@@ -28,8 +32,6 @@ _LEVEL_COLOURS = {
     "outcome": OUTCOME_COLOURS,
     DETECTION: {"found": OUTCOME_COLOURS["TP"], "missed": OUTCOME_COLOURS["FN"]},
 }
-DASHES = ["solid", "dashed", "dashdot", "dotted"]
-MOST_LABEL_CHARACTERS = 36
 SLANT: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
 
 
@@ -41,21 +43,6 @@ def figure_name(stem: str, factor: str, position: int) -> str:
     """
     plain = re.fullmatch(r"[a-z0-9_]{1,40}", factor)
     return f"{stem}_by_{factor if plain else f'factor-{position}'}"
-
-
-def label(text: str) -> str:
-    """A user's text, short enough for an axis."""
-    cut = MOST_LABEL_CHARACTERS - 1
-    return text if len(text) <= MOST_LABEL_CHARACTERS else f"{text[:cut]}…"
-
-
-def panels(number: int, *, across: int, height_in: float) -> tuple[Figure, list[Axes]]:
-    """That many panels, in rows. A single one does not stretch over the page."""
-    rows = -(-number // across)
-    columns = -(-number // rows)
-    width_in = min(PAGE_WIDTH_IN, columns * PAGE_WIDTH_IN / 2)
-    figure = new_figure(rows * height_in, width_in=width_in)
-    return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(number)]
 
 
 def draw_means(summary: pd.DataFrame, by_reader: pd.DataFrame) -> Figure:
@@ -73,7 +60,9 @@ def draw_means(summary: pd.DataFrame, by_reader: pd.DataFrame) -> Figure:
             fill(SHOWN[measure].heading.replace("% of ", "%\xa0of\xa0"), 22), fontsize=8.5
         )
         axes.set_xticks(
-            range(len(levels)), [label(it) or "all" for it in levels], **(SLANT if slanted else {})
+            range(len(levels)),
+            [short_label(it) or "all" for it in levels],
+            **(SLANT if slanted else {}),
         )
         axes.set_xlim(-0.5, len(levels) - 0.5)
         axes.locator_params(axis="y", nbins=4)
@@ -123,7 +112,7 @@ def draw_misses(misses: pd.DataFrame) -> Figure:
 
 def _miss_labels(misses: pd.DataFrame) -> Iterator[str]:
     for row in misses.itertuples():
-        yield "All readings" if row.factor == OVERALL else label(f"{row.factor}: {row.level}")
+        yield "All readings" if row.factor == OVERALL else short_label(f"{row.factor}: {row.level}")
 
 
 def draw_dwell_survival(curves: pd.DataFrame, summary: pd.DataFrame) -> Figure:
@@ -142,7 +131,7 @@ def draw_first_hits(curves: pd.DataFrame, summary: pd.DataFrame) -> Figure:
         own_curves, own = (it[it["factor"] == factor] for it in (curves, summary))
         _draw_steps(axes, own_curves, own, rising=True)
         title = {OVERALL: "All cancers", DETECTION: "Found and missed"}.get(factor, f"By {factor}")
-        axes.set(title=label(title), xlabel="Time from onset (s)", ylabel="Cancers hit (%)")
+        axes.set(title=short_label(title), xlabel="Time from onset (s)", ylabel="Cancers hit (%)")
     return figure
 
 
@@ -157,5 +146,5 @@ def _draw_steps(axes: Axes, curves: pd.DataFrame, summary: pd.DataFrame, *, risi
     at_start = curves.groupby("level")["at_risk"].transform("max")
     end_ms = curves["time_ms"][curves["at_risk"] > 0.02 * at_start].max()
     axes.set(xlim=(0, 1.03 * max(end_ms, 100) / 1000), ylim=(0, 101))
-    names = (f"{label(row.level) or 'all'} (n = {row.n:,})" for row in summary.itertuples())
+    names = (f"{short_label(row.level) or 'all'} (n = {row.n:,})" for row in summary.itertuples())
     axes.legend(lines, list(names), loc="lower right" if rising else "upper right", fontsize=8)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
-from mammogaze.report.style import MUTED, SERIES_COLOURS, new_figure
+from mammogaze.report.style import MUTED, PAGE_WIDTH_IN, SERIES_COLOURS, new_figure
 from mammogaze.report.wording import ALPHA, p_text
 
 HELD_OUT, SELECTED, TRAINING = SERIES_COLOURS[0], SERIES_COLOURS[4], SERIES_COLOURS[2]
@@ -49,7 +49,7 @@ def areas_by_size(by_size: pd.DataFrame, estimate: pd.Series, nulls: xr.Dataset 
 def null_histograms(nulls: xr.Dataset, by_size: pd.DataFrame) -> Figure:
     across = min(_PANELS_ACROSS, len(by_size))
     down = -(-len(by_size) // across)
-    figure = new_figure(0.6 + 1.25 * down, width_in=min(7.2, 1.8 + 1.8 * across))
+    figure = new_figure(0.6 + 1.25 * down, width_in=min(PAGE_WIDTH_IN, 1.8 + 1.8 * across))
     panels = figure.subplots(down, across, sharex=True, squeeze=False).ravel()
     areas, observed = nulls["auc"].to_numpy(), nulls["observed"].to_numpy()
     edges = np.linspace(min(np.nanmin(areas), observed.min()) - 0.01, 1, 36)

@@ -3,15 +3,18 @@
 from typing import Any
 
 from matplotlib import cycler  # type: ignore[attr-defined]
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 OUTCOME_COLOURS = {"TP": "#009E73", "FP": "#E69F00", "TN": "#0072B2", "FN": "#D55E00"}
-OUTCOME_MARKERS = {"TP": "o", "FP": "s", "TN": "^", "FN": "D"}
 # For readers, conditions and other series, so that an outcome's colour means nothing else.
 SERIES_COLOURS = ["#332288", "#CC79A7", "#56B4E9", "#777777", "#882255", "#999933", "#000000"]
+DASHES = ["solid", "dashed", "dashdot", "dotted"]
 GAZE_COLOUR = "#56B4E9"
 MUTED = "#8a8f98"
 PAGE_WIDTH_IN = 7.2
+PRINT_DPI = 300
+MOST_LABEL_CHARACTERS = 36
 
 RC_PARAMS: dict[Any, Any] = {
     "font.size": 9,
@@ -30,3 +33,18 @@ RC_PARAMS: dict[Any, Any] = {
 def new_figure(height_in: float, *, width_in: float = PAGE_WIDTH_IN) -> Figure:
     """A figure that needs no window and no pyplot state."""
     return Figure(figsize=(width_in, height_in), layout="constrained")
+
+
+def short_label(text: str) -> str:
+    """A user's text, short enough for an axis."""
+    cut = MOST_LABEL_CHARACTERS - 1
+    return text if len(text) <= MOST_LABEL_CHARACTERS else f"{text[:cut]}…"
+
+
+def panels(number: int, *, across: int, height_in: float) -> tuple[Figure, list[Axes]]:
+    """That many panels, in rows. A single one does not stretch over the page."""
+    rows = -(-number // across)
+    columns = -(-number // rows)
+    width_in = min(PAGE_WIDTH_IN, columns * PAGE_WIDTH_IN / 2)
+    figure = new_figure(rows * height_in, width_in=width_in)
+    return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(number)]

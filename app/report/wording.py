@@ -1,5 +1,6 @@
-"""Numbers as a manuscript writes them."""
+"""Numbers and names as a manuscript writes them."""
 
+import math
 from collections.abc import Iterable
 
 ALPHA = 0.05
@@ -15,12 +16,12 @@ def p_text(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
+def count(amount: int, noun: str, plural: str = "") -> str:
     """
     >>> count(1, "case"), count(1200, "miss", "misses")
     ('1 case', '1,200 misses')
     """
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
 
 
 def series(items: Iterable[object]) -> str:
@@ -30,3 +31,31 @@ def series(items: Iterable[object]) -> str:
     """
     words = [str(item) for item in items]
     return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
+def capital(text: str) -> str:
+    """
+    >>> capital("reading time"), capital("wAFROC")
+    ('Reading time', 'wAFROC')
+    """
+    return text if text[1:2].isupper() else text[:1].upper() + text[1:]
+
+
+def number(value: float, decimals: int) -> str:
+    """
+    >>> number(-0.25, 2), number(-0.001, 1), number(float("nan"), 1)
+    ('−0.25', '0.0', '–')
+    """
+    return f"{value:z,.{decimals}f}".replace("-", "−") if math.isfinite(value) else "–"
+
+
+def unbroken(text: str) -> str:
+    return text.replace(" ", "\xa0")
+
+
+def band_digits(band: str) -> str:
+    """
+    >>> band_digits("band_43")
+    '43'
+    """
+    return band.removeprefix("band_")

@@ -15,16 +15,14 @@ from mammogaze.report.effects import (
     ADJUSTMENTS,
     SHOWN,
     by_factor,
-    capital,
     caveats,
+    comparison_caption,
     comparison_findings,
     comparison_listing,
-    number,
     summary_listing,
 )
 from mammogaze.report.factor_plots import draw_means, figure_name
-from mammogaze.report.wording import ALPHA, p_text, series
-from mammogaze.stats.comparisons import CROSSED
+from mammogaze.report.wording import ALPHA, capital, number, p_text, series
 from mammogaze.stats.contrasts import NOT_TESTED
 from mammogaze.stats.mrmc import FIXED_READERS
 
@@ -119,11 +117,7 @@ def _factors(results: Results) -> Iterator[Plot | Listing]:
             caption = "Accuracy by group: each reader (grey), and the mean with its 95% interval."
             name = figure_name("accuracy", factor, position)
             yield Plot(name, caption, partial(draw_means, summary, values))
-        caption = f"Accuracy compared {by_factor(factor)}."
-        if CROSSED in factor:
-            caption = "Whether the effect of the condition on accuracy differs between the groups."
-        elif (own["a"] == "").any():
-            caption += f" An effect without levels is the change for one unit more of {factor}."
+        caption = comparison_caption(own, "accuracy")
         yield Listing(caption + caveats(own), comparison_listing(own), folded=factor != "group")
         caption = f"Mean accuracy with 95% intervals, {by_factor(factor)}."
         yield Listing(caption, summary_listing(summary), folded=True)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from mammogaze.core.results import Results
 from mammogaze.report.blocks import Listing, Section
-from mammogaze.report.wording import count, series
+from mammogaze.report.wording import band_digits, count, series
 
 RANKS_SHOWN = 10
 MOST_UNFOLDED_BANDS = 20
@@ -41,14 +41,6 @@ def section(results: Results) -> Section | None:
     )
 
 
-def digits(band: str) -> str:
-    """
-    >>> digits("band_43")
-    '43'
-    """
-    return band.removeprefix("band_")
-
-
 def _equal(summary: pd.DataFrame) -> str:
     distinct = int((summary.same_as == "").sum())
     if distinct == len(summary):
@@ -67,7 +59,9 @@ def _caption(settings: dict[str, Any]) -> str:
 
 
 def _summary(summary: pd.DataFrame) -> pd.DataFrame:
-    shown = summary.assign(band=summary.band.map(digits), same_as=summary.same_as.map(digits))
+    shown = summary.assign(
+        band=summary.band.map(band_digits), same_as=summary.same_as.map(band_digits)
+    )
     empty = [name for name in ("energy_class", "same_as") if (shown[name] == "").all()]
     titles = {"sd": "SD", "energy_class": "class", "same_as": "equal to"}
     return shown.drop(columns=empty).rename(columns=titles)
@@ -75,7 +69,7 @@ def _summary(summary: pd.DataFrame) -> pd.DataFrame:
 
 def _ranks(ranks: pd.DataFrame) -> pd.DataFrame:
     top = ranks[ranks["rank"] <= RANKS_SHOWN]
-    cells = top.band.map(digits).groupby([top["rank"], top.outcome]).agg(" = ".join)
+    cells = top.band.map(band_digits).groupby([top["rank"], top.outcome]).agg(" = ".join)
     return cells.unstack(fill_value="")[list(ranks.outcome.unique())].reset_index()
 
 

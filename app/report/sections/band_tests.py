@@ -10,9 +10,8 @@ from matplotlib.figure import Figure
 from mammogaze.core.results import Results
 from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
-from mammogaze.report.sections.band_tables import digits
-from mammogaze.report.style import MUTED, SERIES_COLOURS, new_figure
-from mammogaze.report.wording import ALPHA, count, p_text, series
+from mammogaze.report.style import MUTED, PAGE_WIDTH_IN, SERIES_COLOURS, new_figure
+from mammogaze.report.wording import ALPHA, band_digits, count, p_text, series
 
 MOST_DRAWN_BANDS = 20
 MOST_TOLD_BANDS = 2
@@ -62,7 +61,7 @@ def section(results: Results) -> Section | None:
 def _tests(tests: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "band": tests.value.map(digits),
+            "band": tests.value.map(band_digits),
             "F": tests.F,
             "df": [f"{row.df1}, {row.df2}" for row in tests.itertuples()],
             "paper's p": tests.p_classical,
@@ -76,7 +75,7 @@ def _pairs(pairs: pd.DataFrame, logged: bool) -> pd.DataFrame:
     effects = pairs[["difference", "low", "high"]]
     if logged:
         effects = np.exp(effects.clip(upper=30)).rename(columns={"difference": "ratio"})
-    names = {"band": pairs.value.map(digits), "outcomes": pairs.a + " against " + pairs.b}
+    names = {"band": pairs.value.map(band_digits), "outcomes": pairs.a + " against " + pairs.b}
     tested = {"df": pairs.df, "paper's p": pairs.p_classical, "valid p": pairs.p}
     return pd.DataFrame(names | dict(effects.items()) | tested)
 
@@ -120,7 +119,7 @@ def _difference(test: pd.Series, pairs: pd.DataFrame, logged: bool) -> str:
     low, size, high = np.sort(np.exp(values) if logged else values)
     more = f"{size:#.3g} times the energy of" if logged else f"{size:.3g} more energy than"
     return (
-        f"In band {digits(test.value)}, {PLACES[higher]} had {more} {PLACES[lower]} (95% interval "
+        f"In band {band_digits(test.value)}, {PLACES[higher]} had {more} {PLACES[lower]} (95% interval "
         f"{low:#.3g} to {high:#.3g}; adjusted {p_text(test.p_adjusted)})."
     )
 
@@ -170,7 +169,7 @@ def _plot(tests: pd.DataFrame, pairs: pd.DataFrame, logged: bool) -> Plot:
 
 def _draw(pairs: pd.DataFrame, logged: bool) -> Figure:
     bands, panels = list(pairs.value.unique()), pairs.groupby(["a", "b"], sort=False)
-    figure = new_figure(1.0 + 0.19 * len(bands), width_in=min(7.2, 1.2 + 2 * len(panels)))
+    figure = new_figure(1.0 + 0.19 * len(bands), width_in=min(PAGE_WIDTH_IN, 1.2 + 2 * len(panels)))
     row = figure.subplots(1, len(panels), sharey=True, sharex=True, squeeze=False)[0]
     for axes, ((a, b), rows) in zip(row, panels, strict=True):
         _draw_pair(axes, rows, rows.value.map(bands.index))
@@ -179,7 +178,7 @@ def _draw(pairs: pd.DataFrame, logged: bool) -> Figure:
     reach = max(1.2 * pairs.difference.abs().max(), 1.1 * ends.median())
     _set_scale(row[0], reach, logged)
     row[0].set(ylim=(len(bands) - 0.5, -0.5), ylabel="band")
-    row[0].set_yticks(range(len(bands)), [digits(band) for band in bands])
+    row[0].set_yticks(range(len(bands)), [band_digits(band) for band in bands])
     figure.supxlabel("ratio of energies" if logged else "difference / mean energy", fontsize=9)
     return figure
 

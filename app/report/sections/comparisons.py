@@ -14,6 +14,7 @@ from mammogaze.report.effects import (
     SHOWN,
     by_factor,
     caveats,
+    comparison_caption,
     comparison_findings,
     comparison_listing,
     summary_listing,
@@ -77,11 +78,7 @@ def _figure(results: Results, factor: str, position: int) -> Iterator[Plot]:
 
 def _tables(results: Results, own: pd.DataFrame, *, folded: bool) -> list[Listing]:
     factor, summary = own["factor"].iloc[0], results.tables["search_summary"]
-    caption = f"Search compared {by_factor(factor)}."
-    if (own["a"] == "").any():
-        caption += f" An effect without levels is the change for one unit more of {factor}."
-    if CROSSED in factor:
-        caption = "Whether the effect of the condition on search differs between the groups."
+    caption = comparison_caption(own, "search")
     for limit_ms in own["limit_ms"].dropna().unique():
         caption += f" Time to first hit counts up to {SHOWN['first_hit_ms'].quantity(limit_ms)}."
     means = summary_listing(summary[summary["factor"] == factor])

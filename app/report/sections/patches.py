@@ -11,6 +11,7 @@ from matplotlib.ticker import FuncFormatter
 from mammogaze.core.results import Results
 from mammogaze.report.blocks import Plot, Section
 from mammogaze.report.style import OUTCOME_COLOURS, new_figure
+from mammogaze.report.wording import band_digits
 
 MOST_NAMED_BANDS = 24
 
@@ -69,5 +70,5 @@ def _draw_profile(
     axes.xaxis.get_major_locator().set_params(numticks=4)  # type: ignore[call-arg]
     axes.minorticks_off()
     step = -(-len(places) // MOST_NAMED_BANDS)
-    axes.set_yticks(places[::step], [name.removeprefix("band_") for name in energies][::step])
+    axes.set_yticks(places[::step], [band_digits(name) for name in energies][::step])
     axes.tick_params(labelsize=7, length=2)

@@ -12,10 +12,8 @@ from matplotlib.figure import Figure
 from mammogaze.core.results import Results
 from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
-from mammogaze.report.effects import capital
-from mammogaze.report.factor_plots import panels
-from mammogaze.report.style import MUTED, SERIES_COLOURS
-from mammogaze.report.wording import count, series
+from mammogaze.report.style import MUTED, SERIES_COLOURS, panels
+from mammogaze.report.wording import capital, count, series
 
 WANTED_POWER = 0.8
 MOST_PANELS = 24
