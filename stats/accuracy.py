@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.multitest import multipletests
 
 from mammogaze.core.arrays import Floats, Ints
 from mammogaze.core.results import Results
@@ -13,6 +12,7 @@ from mammogaze.stats import mrmc
 from mammogaze.stats.bounded_intervals import area_interval, share_interval
 from mammogaze.stats.merit import MERIT_NAMES, SHARES, Figures, Merit, Responses, figures_of_merit
 from mammogaze.stats.mrmc import Covariance, Row
+from mammogaze.stats.significance import NOT_TESTED, holm
 from mammogaze.stats.two_way_jackknife import Estimate
 
 _DIFFERENCE = ["a", "b", "difference", "se", "low", "high", "t", "df", "p"]
@@ -85,7 +85,7 @@ def _untested(figures: Figures) -> dict[str, list[Row]]:
     readers = _plain_figures(figures)
     values = pd.Series(figures.values).groupby(figures.cells["condition"], sort=False)
     means = [{"condition": c, "value": own.mean(), "readers": len(own)} for c, own in values]
-    test = _sizes(figures) | {"method": f"not tested: it {TOO_FEW}"}
+    test = _sizes(figures) | {"method": f"{NOT_TESTED}it {TOO_FEW}"}
     return {"mrmc": [test], "mrmc_conditions": means, "mrmc_readers": readers}
 
 
@@ -103,12 +103,12 @@ def _tests(figures: Figures, covariance: Floats, method: Covariance) -> dict[str
     if anova is None:
         single = figures.cells["condition"].nunique() == 1
         why = "there is one condition" if single else "no readers link all the conditions"
-        return {"mrmc": [_sizes(figures) | {"method": f"not tested: {why}"}]}
+        return {"mrmc": [_sizes(figures) | {"method": f"{NOT_TESTED}{why}"}]}
     (main, *others), differences = mrmc.f_tests(anova), mrmc.differences(anova, figures)
     readers = "readers nested in conditions, " if anova.nested else ""
     name = f"{ORH}, {readers}{main['analysis']}, {method} covariances"
     if np.isnan(main["p"]):
-        main["df2"], name = np.nan, "not tested: the differences do not vary over readers or cases"
+        main["df2"], name = np.nan, f"{NOT_TESTED}the differences do not vary over readers or cases"
     return {
         "mrmc": [main | _sizes(figures) | {"method": name}],
         "mrmc_differences": _adjusted(
@@ -121,8 +121,7 @@ def _tests(figures: Figures, covariance: Floats, method: Covariance) -> dict[str
 
 def _adjusted(pairs: list[Row]) -> list[Row]:
     """Holm's adjustment for the pairs of more than two conditions."""
-    p_values = [row["p"] for row in pairs]
-    adjusted = multipletests(p_values, method="holm")[1] if len(pairs) > 1 else p_values
+    adjusted = holm(np.array([row["p"] for row in pairs]))
     return [row | {"p_adjusted": p} for row, p in zip(pairs, adjusted, strict=True)]
 
 

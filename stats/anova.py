@@ -20,7 +20,8 @@ from mammogaze.stats.columns import (
     on_log_scale,
     renumber,
 )
-from mammogaze.stats.scheffe import FEWEST_UNITS, Contrasts, OneWay, compare_rows, pairs
+from mammogaze.stats.scheffe import Contrasts, OneWay, compare_rows, pairs
+from mammogaze.stats.significance import FEWEST_UNITS, NOT_TESTED, holm
 
 MAX_GROUPS = 50
 MAX_COMPARISONS = 200_000
@@ -114,9 +115,9 @@ class _Tables:
         shape = (len(self.a), len(names))
         self.tests: dict[str, Array] = {n: np.full(len(names), np.nan) for n in ANOVA_COLUMNS}
         self.pairs: dict[str, Array] = {n: np.full(shape, np.nan) for n in SCHEFFE_COLUMNS}
-        self.tests["method"] = np.full(len(names), "not tested: fewer than two groups", object)
+        self.tests["method"] = np.full(len(names), f"{NOT_TESTED}fewer than two groups", object)
         self.tests |= {n: np.zeros(len(names), int) for n in ("df1", "df2", "n", "n_units")}
-        self.pairs["method"] = np.full(shape, "not tested: a group has no values", object)
+        self.pairs["method"] = np.full(shape, f"{NOT_TESTED}a group has no values", object)
         self.notes: list[str] = []
 
     def fill(self, columns: Ints, raw: Floats, design: _Design, logged: Bools) -> None:
@@ -157,7 +158,7 @@ class _Tables:
                 )
 
     def _by_rows(self, columns: Ints, scaled: Floats, groups: Ints) -> None:
-        too_few = "not tested: a group has fewer than three rows"
+        too_few = f"{NOT_TESTED}a group has fewer than three rows"
         self.pairs["method"][:, columns] = self.tests["method"][columns] = too_few
         rows = np.bincount(groups)[groups] >= FEWEST_UNITS
         self.tests["n_units"][columns] = rows.sum()
@@ -193,20 +194,6 @@ class _Tables:
         scheffe["a"], scheffe["b"] = np.tile(self.labels[[self.a, self.b]], len(firsts))
         tables = {"anova": pd.DataFrame(tests), "scheffe": pd.DataFrame(scheffe)}
         return Results(tables, notes=[*dict.fromkeys(self.notes), *_untested(tests, scheffe)])
-
-
-def holm(p: Floats) -> Floats:
-    """Holm's step-down adjustment over the p values that exist.
-
-    Not statsmodels' function, which collects garbage on each call: simulations make thousands.
-
-    >>> holm(np.array([0.04, np.nan, 0.01, 0.03]))
-    array([0.06,  nan, 0.03, 0.06])
-    """
-    order = np.argsort(p)[: np.isfinite(p).sum()]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
-    return np.asarray(np.minimum(adjusted, 1))
 
 
 def _numbered(units: pd.Series | None, rows: int) -> Ints:

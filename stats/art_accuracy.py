@@ -6,7 +6,7 @@ from scipy import special
 
 from mammogaze.core.arrays import Bools, Floats, Ints
 from mammogaze.stats.art_classifier import Examples
-from mammogaze.stats.scheffe import CONFIDENCE, FEWEST_UNITS
+from mammogaze.stats.significance import FEWEST_UNITS, UPPER_TAIL
 
 # Patient A helps to classify B, and B to classify A. The jackknife sees one half of that.
 FOLD_INFLATION = 2.0
@@ -74,5 +74,5 @@ def held_out_interval(
     `least_variance`. `patients` counts those of the rarest class.
     """
     variance = max(FOLD_INFLATION * (len(without_each) - 1) * without_each.var(), least_variance)
-    half_width = variance**0.5 * special.stdtrit(patients - 1, (1 + CONFIDENCE) / 2)
+    half_width = variance**0.5 * special.stdtrit(patients - 1, UPPER_TAIL)
     return {"low": max(value - half_width, 0.0), "high": min(value + half_width, 1.0)}

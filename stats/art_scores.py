@@ -10,7 +10,7 @@ from mammogaze.core.arrays import Bools, Floats, Ints
 from mammogaze.stats.art_accuracy import held_out_interval
 from mammogaze.stats.art_classifier import Examples
 from mammogaze.stats.columns import OUTCOMES, renumber
-from mammogaze.stats.scheffe import FEWEST_UNITS
+from mammogaze.stats.significance import FEWEST_UNITS
 
 THRESHOLDS = np.arange(1, 10) / 10
 

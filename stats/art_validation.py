@@ -21,7 +21,7 @@ from mammogaze.stats.art_classifier import (
 from mammogaze.stats.art_scores import score_tables
 from mammogaze.stats.art_training import patient_folds, ranked_inputs, train
 from mammogaze.stats.columns import number_labels
-from mammogaze.stats.scheffe import FEWEST_UNITS
+from mammogaze.stats.significance import FEWEST_UNITS
 
 MAX_LABELS = 50
 MAX_READERS = 500

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 from statsmodels.stats.proportion import proportion_confint
 
+from mammogaze.stats.significance import UPPER_TAIL
 from mammogaze.stats.two_way_jackknife import Estimate
 
 
@@ -19,7 +20,7 @@ def share_interval(found: Estimate, *, observations: float, cases: float) -> dic
     share, size = float(np.clip(round(found.value, 12), 0, 1)), cases
     if found.se > 1e-9 and 0 < share < 1:
         size = min(share * (1 - share) / found.se**2, observations)
-        size *= (special.ndtri(0.975) / special.stdtrit(found.df, 0.975)) ** 2
+        size *= (special.ndtri(UPPER_TAIL) / special.stdtrit(found.df, UPPER_TAIL)) ** 2
     low, high = proportion_confint(share * size, size, method="beta")
     return {"low": float(low), "high": float(high)}
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from mammogaze.core.arrays import Bools, Floats, Ints
 from mammogaze.core.errors import InputError
-from mammogaze.stats.scheffe import FEWEST_UNITS, NO_SPREAD, Contrasts, pairs
+from mammogaze.stats.scheffe import NO_SPREAD, Contrasts, pairs
+from mammogaze.stats.significance import FEWEST_UNITS, NOT_TESTED
 from mammogaze.stats.two_way_jackknife import Estimate, estimate, leaving_out
 
 MAX_CELLS = 20_000_000  # readers × cases × groups²
@@ -90,7 +91,7 @@ class _Pair:
     def method(self, noun: str) -> str:
         if not self.tested:
             lacking = "reader" if self.random_cases else noun
-            return f"not tested: a group occurs in fewer than three {lacking}s"
+            return f"{NOT_TESTED}a group occurs in fewer than three {lacking}s"
         over = [f"{noun}s"] * self.random_cases + ["readers"] * self.random_readers
         where = "within" if self.within else "across"
         return f"Scheffe {where} {noun}s, jackknife over {' and '.join(over)}"

@@ -12,14 +12,13 @@ from mammogaze.core.arrays import Array, Floats
 from mammogaze.stats.bounded_intervals import area_interval, share_interval
 from mammogaze.stats.levels import as_text, in_order, is_trend
 from mammogaze.stats.merit import Figures
+from mammogaze.stats.significance import FEWEST_UNITS, NOT_TESTED
 from mammogaze.stats.two_way_jackknife import Estimate, estimate, leaving_out
 
 Scale = Literal["plain", "log", "share", "censored"]
 Row = dict[str, Any]
-FEWEST = 3
 RANDOM = "two-way jackknife, readers and cases random"
 FIXED = "jackknife over cases, for these readers only"
-NOT_TESTED = "not tested: "
 
 
 @dataclass(frozen=True)
@@ -119,11 +118,11 @@ class _Basis:
         readers, cases = (np.array([share.any(axis) for share in shares]) for axis in (1, 0))
         held = {"n": np.array(levels), "readers": readers, "cases": cases}
         counts = {name: int(members.any(axis=0).sum()) for name, members in held.items()}
-        fixed = len(shares[0]) < FEWEST and bool(readers.all())
+        fixed = len(shares[0]) < FEWEST_UNITS and bool(readers.all())
         lack = ""
-        if cases.sum(axis=1).min() < FEWEST:
+        if cases.sum(axis=1).min() < FEWEST_UNITS:
             lack = "a level has fewer than three cases"
-        elif readers.sum(axis=1).min() < FEWEST and not fixed:
+        elif readers.sum(axis=1).min() < FEWEST_UNITS and not fixed:
             lack = "a level has fewer than three readers"
         return cls(shares, counts, fixed, lack)
 

@@ -11,9 +11,9 @@ from scipy import optimize, special
 
 from mammogaze.core.arrays import Bools, Floats
 from mammogaze.core.errors import InputError
+from mammogaze.stats.significance import UPPER_TAIL
 
-LEVEL = 0.95
-NORMAL_QUANTILE = float(special.ndtri((1 + LEVEL) / 2))
+NORMAL_QUANTILE = float(special.ndtri(UPPER_TAIL))
 FEW_UNITS = 15  # with fewer in the rarer class, the normal reference rejects too often
 FEW_ERRORS = 5  # patients of the rarer class × the area's distance from 0 or 1
 NO_SPREAD = 1e-12  # a standard error below this is rounding
@@ -145,7 +145,7 @@ class Areas:
 
     @property
     def _quantile(self) -> float:
-        return float(special.stdtrit(self.df, (1 + LEVEL) / 2))
+        return float(special.stdtrit(self.df, UPPER_TAIL))
 
     def _compare(self, a: int, b: int) -> tuple[str, str, float, float, float, float, float]:
         difference = self.auc[a] - self.auc[b]

@@ -8,9 +8,8 @@ import numpy as np
 from scipy import special, stats
 
 from mammogaze.core.arrays import Floats
+from mammogaze.stats.significance import CONFIDENCE
 from mammogaze.stats.two_way_jackknife import Estimate, estimate, leaving_out
-
-LEVEL = 0.95
 
 
 @dataclass(frozen=True)
@@ -79,5 +78,5 @@ class MultiReaderPilot:
         ms_tr = max(self.ms_tr - own, 0.0) + self.cases / cases * max(own, 0.0)
         error = ms_tr + readers * self.cases / cases * shared
         df = (readers - 1) * (error / max(ms_tr, 1e-4 * error)) ** 2
-        critical, centre = special.fdtri(1, df, LEVEL), readers * difference**2 / (2 * error)
+        critical, centre = special.fdtri(1, df, CONFIDENCE), readers * difference**2 / (2 * error)
         return float(1 - stats.ncf.cdf(critical, 1, df, centre))

@@ -6,10 +6,9 @@ import numpy as np
 from scipy import special
 
 from mammogaze.core.arrays import Array, Bools, Floats, Ints
+from mammogaze.stats.significance import CONFIDENCE, NOT_TESTED
 
-CONFIDENCE = 0.95
-FEWEST_UNITS = 3
-NO_SPREAD = "not tested: the values do not vary enough"
+NO_SPREAD = f"{NOT_TESTED}the values do not vary enough"
 POOL_SIZE_RATIO = 2
 POOL_ABOVE_P = 0.1
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from mammogaze.core.arrays import Bools, Floats
+from mammogaze.stats.significance import UPPER_TAIL
 
 
 class Stratum(NamedTuple):
@@ -35,7 +36,7 @@ class Estimate:
     def student(self) -> dict[str, float]:
         """The 95% interval and the two-sided test against 0. Without any spread they are NaN."""
         se = self.se if self.se > 0 else np.nan
-        t, margin = self.value / se, special.stdtrit(self.df, 0.975) * se
+        t, margin = self.value / se, special.stdtrit(self.df, UPPER_TAIL) * se
         limits = {"low": self.value - margin, "high": self.value + margin}
         return limits | {"t": t, "df": self.df, "p": 2 * special.stdtr(self.df, -abs(t))}
 

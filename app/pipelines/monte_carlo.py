@@ -12,8 +12,7 @@ from scipy import special
 from mammogaze.core.arrays import Array
 from mammogaze.core.parallel import Runner
 from mammogaze.core.seeds import stream
-
-UPPER_TAIL = 0.975
+from mammogaze.stats.significance import UPPER_TAIL
 
 
 class Observation(NamedTuple):

@@ -9,7 +9,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from mammogaze.core.errors import InputError
-from mammogaze.stats.anova import AnovaSettings, anova, holm
+from mammogaze.stats.anova import AnovaSettings, anova
+from mammogaze.stats.significance import holm
 
 
 def tables(values, groups, **options):

@@ -23,8 +23,8 @@ from mammogaze.report.effects import (
 )
 from mammogaze.report.factor_plots import draw_means, figure_name
 from mammogaze.report.wording import ALPHA, capital, number, p_text, series
-from mammogaze.stats.contrasts import NOT_TESTED
 from mammogaze.stats.mrmc import FIXED_READERS
+from mammogaze.stats.significance import NOT_TESTED
 
 AREAS = {
     "auc": "ROC curve (AUC)",

@@ -12,6 +12,7 @@ from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.style import MUTED, PAGE_WIDTH_IN, SERIES_COLOURS, new_figure
 from mammogaze.report.wording import ALPHA, band_digits, count, p_text, series
+from mammogaze.stats.significance import NOT_TESTED
 
 MOST_DRAWN_BANDS = 20
 MOST_TOLD_BANDS = 2
@@ -90,7 +91,7 @@ def _untested(pairs: pd.DataFrame) -> list[str]:
 def _findings(tests: pd.DataFrame, pairs: pd.DataFrame, logged: bool) -> list[str]:
     tested = tests.dropna(subset="p")
     if tested.empty:
-        why = tests.method.iloc[0].removeprefix("not tested: ")
+        why = tests.method.iloc[0].removeprefix(NOT_TESTED)
         return [f"The outcomes' textures could not be compared: {why}."]
     clear = tested[tested.p_adjusted < ALPHA].sort_values("p")
     bands = count(len(tested), "distinct band")

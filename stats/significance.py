@@ -1,0 +1,24 @@
+"""What all tests and intervals share: their level, their least sample, and Holm's adjustment."""
+
+import numpy as np
+
+from mammogaze.core.arrays import Floats
+
+CONFIDENCE = 0.95
+UPPER_TAIL = (1 + CONFIDENCE) / 2
+FEWEST_UNITS = 3  # readers, patients or rows, for a test that takes them as a sample
+NOT_TESTED = "not tested: "  # opens the `method` of a row without a p, and is followed by why
+
+
+def holm(p: Floats) -> Floats:
+    """Holm's step-down adjustment over the p values that exist.
+
+    Not statsmodels' function, which collects garbage on each call: simulations make thousands.
+
+    >>> holm(np.array([0.04, np.nan, 0.01, 0.03]))
+    array([0.06,  nan, 0.03, 0.06])
+    """
+    order = np.argsort(p)[: np.isfinite(p).sum()]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
+    return np.asarray(np.minimum(adjusted, 1))
