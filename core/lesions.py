@@ -86,6 +86,10 @@ class Lesion:
     shape: Shape
     threshold: float | None = None
 
+    @property
+    def pathology(self) -> str:
+        return "malignant" if self.malignant else "benign"
+
 
 def _triangle_areas(vertices: Floats) -> Floats:
     following = np.roll(vertices, -1, axis=0)

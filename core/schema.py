@@ -1,4 +1,4 @@
-"""Tables with declared columns, and the key of a reading."""
+"""Tables with declared columns, and the columns that name a reading or a mass."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from mammogaze.core.errors import Problems, suggest
 from mammogaze.core.tables import read_table
 
 READING_KEY = ("reader", "case", "condition", "session")
+MASS_LABELS = ["case", "view", "lesion", "patient", "pathology"]
 
 
 def key_of(table: pd.DataFrame) -> list[str]:

@@ -12,7 +12,7 @@ from mammogaze.pipelines.search_tables import DETECTION, LESION_MEASURES
 from mammogaze.study.keys import FactorSettings
 from mammogaze.study.model import Carried, Study
 
-MOST_LEVELS = 6
+MOST_LEVELS_UNASKED = 6  # a column with more is compared only if the study names it
 # Fixations are many, and take only the further columns of their own input.
 CARRYING = ("readings", "regions", "lesion_views", "lesion_outcomes", "marks", "clusters", "masses")
 
@@ -73,7 +73,7 @@ def factors_of(study: Study) -> list[str]:
     chosen = study.settings.of(FactorSettings).compare
     if chosen is None:
         further = sorted(levels, key=lambda name: (name != "group", name))
-        few = [name for name in further if 2 <= levels[name] <= MOST_LEVELS]
+        few = [name for name in further if 2 <= levels[name] <= MOST_LEVELS_UNASKED]
         return ["condition", *few] if "condition" in key else few
     problems, known = Problems(), [*design, *levels]
     for name in (it for it in chosen if it not in known):

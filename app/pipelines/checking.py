@@ -6,6 +6,7 @@ import pandas as pd
 
 from mammogaze.core.errors import InputError, Problems
 from mammogaze.core.parallel import SERIAL, Runner
+from mammogaze.core.schema import MASS_LABELS
 from mammogaze.core.views import View
 from mammogaze.pipelines import mass_features, selection
 from mammogaze.pipelines.carrying import factors_of
@@ -58,11 +59,11 @@ def require_analysable(study: Study, *, complete: bool = True) -> None:
 
 def _masses(study: Study) -> pd.DataFrame:
     rows = [
-        (view.case, view.view, it.name, view.patient, "malignant" if it.malignant else "benign")
+        (view.case, view.view, it.name, view.patient, it.pathology)
         for view in study.views
         for it in view.lesions
     ]
-    return pd.DataFrame(rows, columns=["case", "view", "lesion", "patient", "pathology"])
+    return pd.DataFrame(rows, columns=MASS_LABELS)
 
 
 def _decode(view: View) -> tuple[Problems, tuple[str, ...]]:

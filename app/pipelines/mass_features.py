@@ -12,6 +12,7 @@ from mammogaze.core.errors import InputError, Problem, Problems
 from mammogaze.core.lesions import Lesion
 from mammogaze.core.parallel import SERIAL, Runner
 from mammogaze.core.results import Results
+from mammogaze.core.schema import MASS_LABELS
 from mammogaze.core.views import View
 from mammogaze.stats.roc import auc
 from mammogaze.study.model import Study
@@ -20,7 +21,6 @@ from mammogaze.texture.borders import diameter_mm, require_plausible
 from mammogaze.texture.mass_features import BORDERS, Mass, measure_mass
 from mammogaze.texture.mass_settings import MassFeatureSettings
 
-KEY = ["case", "view", "lesion", "patient", "pathology"]
 LEAST_BAND_SHARE = 0.9
 _MOST_NAMED = 8
 
@@ -67,7 +67,9 @@ def measure_masses(study: Study, runner: Runner = SERIAL) -> Results:
     parts = list(runner.map(measure, views, "Masses"))
     Problems(problem for part in parts for problem in part.problems).raise_any()
     masses = pd.DataFrame([row for part in parts for row in part.masses])
-    features = masses[KEY].join(pd.DataFrame([row for part in parts for row in part.features]))
+    features = masses[MASS_LABELS].join(
+        pd.DataFrame([row for part in parts for row in part.features])
+    )
     return Results(
         tables={"features": features, "masses": masses},
         arrays={"mass_gallery": _gallery([each for part in parts for each in part.pictures])},
@@ -141,10 +143,9 @@ def _is_only_a_mass(
 
 
 def _row(view: View, lesion: Lesion, mass: Mass) -> dict[str, object]:
-    pathology = "malignant" if lesion.malignant else "benign"
     source = "found" if lesion.threshold is None else "given"
-    key = view.case, view.view, lesion.name, view.patient, pathology
-    return dict(zip(KEY, key, strict=True)) | {
+    key = view.case, view.view, lesion.name, view.patient, lesion.pathology
+    return dict(zip(MASS_LABELS, key, strict=True)) | {
         "x": lesion.shape.x,
         "y": lesion.shape.y,
         "pieces": len(lesion.shape.borders),
@@ -196,7 +197,7 @@ def _notes(masses: pd.DataFrame) -> list[str]:
     }
     notes = []
     for text, rows in kinds.items():
-        names = ["/".join(key) for key in masses.loc[rows, KEY[:3]].to_numpy()]
+        names = ["/".join(key) for key in masses.loc[rows, MASS_LABELS[:3]].to_numpy()]
         more = ", ..." if len(names) > _MOST_NAMED else ""
         notes += [f"{text}: {len(names)} ({', '.join(names[:_MOST_NAMED])}{more})."] * bool(names)
     return notes

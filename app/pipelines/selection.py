@@ -8,6 +8,7 @@ import pandas as pd
 from mammogaze.core.errors import InputError, blaming
 from mammogaze.core.parallel import Runner
 from mammogaze.core.results import Results
+from mammogaze.core.schema import MASS_LABELS
 from mammogaze.core.tables import Table
 from mammogaze.pipelines.feature_table import (
     ROLES,
@@ -23,8 +24,6 @@ from mammogaze.stats.cohort import Cohort
 from mammogaze.stats.selection import MAX_FEATURES, fit_sizes, select
 from mammogaze.stats.selection_settings import SelectionSettings
 from mammogaze.stats.usable_features import set_aside
-
-MASS_LABELS = ["case", "view", "lesion", "patient", "pathology"]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from support.discriminants import planted
 
 from mammogaze.core.errors import InputError
 from mammogaze.core.parallel import SERIAL
-from mammogaze.pipelines.selection import MASS_LABELS, check_masses, select_masses
+from mammogaze.core.schema import MASS_LABELS
+from mammogaze.pipelines.selection import check_masses, select_masses
 from mammogaze.report.selection_wording import findings
 from mammogaze.stats.selection_settings import SelectionSettings
 
