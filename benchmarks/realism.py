@@ -18,8 +18,10 @@ from mammogaze.core.images import read_image
 from mammogaze.core.seeds import stream
 from mammogaze.simulators.cases import mammograms
 from mammogaze.simulators.film import Film
-from mammogaze.simulators.spectra import patch_statistics, tissue_patches
 from mammogaze.texture.bands import BandSettings, band_energies, equal_bands
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.spectra import patch_statistics, tissue_patches
 
 DENSITIES = {"F": "fatty", "G": "glandular", "D": "dense"}
 BANDS = sorted(set(equal_bands(BandSettings()).values()))

@@ -53,24 +53,9 @@ class Placement:
     width: float
     height: float
 
-    def zoom(self, size_px: Pair) -> Pair:
-        """Screen pixels per pixel of an image of this (width, height)."""
-        return self.width / size_px[0], self.height / size_px[1]
-
     def holds(self, screen_x: Floats, screen_y: Floats) -> Bools:
         across, down = screen_x + 0.5 - self.left, screen_y + 0.5 - self.top
         return (across >= 0) & (across < self.width) & (down >= 0) & (down < self.height)
-
-    def to_image(self, screen_x: Floats, screen_y: Floats, size_px: Pair) -> tuple[Floats, Floats]:
-        zoom_x, zoom_y = self.zoom(size_px)
-        return (
-            (screen_x + 0.5 - self.left) / zoom_x - 0.5,
-            (screen_y + 0.5 - self.top) / zoom_y - 0.5,
-        )
-
-    def to_screen(self, x: Floats, y: Floats, size_px: Pair) -> tuple[Floats, Floats]:
-        zoom_x, zoom_y = self.zoom(size_px)
-        return (x + 0.5) * zoom_x + self.left - 0.5, (y + 0.5) * zoom_y + self.top - 0.5
 
 
 def side_by_side(aspects: Sequence[float], screen_px: Pair) -> list[Placement]:

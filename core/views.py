@@ -56,8 +56,3 @@ class View:
         if isinstance(self.tissue, Path):
             return read_mask(self.tissue)
         return breast_mask(pixels) if self.tissue == "breast" else np.ones(pixels.shape, bool)
-
-    def load(self) -> tuple[Floats, Bools]:
-        """Grey values from 0 to 255, and where the tissue is."""
-        pixels = self.read().pixels
-        return pixels, self.tissue_in(pixels)

@@ -122,7 +122,8 @@ def test_new_places_are_measured_exactly_as_a_studys_regions_were(tmp_path, keys
     regions = results.tables["regions"].query("case == '007' and view == 'R'")
     options = ImageOptions(pixel_mm=0.5, tissue="none")
     new = NewImage.open(tmp_path / "films/1.png", Measuring.of(results), options, ImageSettings())
-    found = new.energies(*new.view.load(), regions[["x", "y"]].to_numpy())
+    pixels = new.view.read().pixels
+    found = new.energies(pixels, new.view.tissue_in(pixels), regions[["x", "y"]].to_numpy())
     assert found.to_numpy() == pytest.approx(regions[found.columns].to_numpy(), rel=1e-5)
 
 

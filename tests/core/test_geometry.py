@@ -4,19 +4,12 @@ import numpy as np
 import pytest
 
 from mammogaze.core.errors import InputError
-from mammogaze.core.geometry import Calibration, Placement, Screen
+from mammogaze.core.geometry import Calibration, Screen
 from mammogaze.core.lesions import Shape
 
 
 def test_a_centimetre_at_57_centimetres_is_a_degree():
     assert Screen((1000, 500), (100, 100), 573).px_per_deg == pytest.approx((100, 50), rel=1e-3)
-
-
-def test_the_corners_of_an_image_are_the_corners_of_its_place():
-    edges = Placement(100, 50, 200, 400).to_image(
-        np.array([99.5, 299.5]), np.array([49.5, 449.5]), (1000, 2000)
-    )
-    assert np.array(edges).tolist() == [[-0.5, 999.5], [-0.5, 1999.5]]
 
 
 def test_two_points_give_a_scale_for_each_axis_and_may_flip_one():

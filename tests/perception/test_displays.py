@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from mammogaze.core.geometry import Screen
-from mammogaze.perception.displays import map_fixations
+from mammogaze.perception.displays import map_fixations, to_image
 
 SCREEN = Screen((2000, 1000), (400, 200), 573)  # 50 pixels a degree
 
@@ -62,3 +62,9 @@ def test_a_zoomed_view_covers_the_others_and_ends_at_the_screen():
 
 def test_no_fixations_give_an_empty_table():
     assert mapped([], ("R", 0, 2000, 0, 0, 1000, 1000)).empty
+
+
+def test_the_corners_of_an_image_are_the_corners_of_its_place():
+    spell = {"left": 100, "top": 50, "width": 200, "height": 400, "columns": 1000, "rows": 2000}
+    corners = to_image(np.array([99.5, 299.5]), np.array([49.5, 449.5]), pd.DataFrame([spell] * 2))
+    assert corners.tolist() == [[-0.5, -0.5], [999.5, 1999.5]]

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from support.spectra import patch_statistics, ring_power, tissue_patches
 
 from mammogaze.core.breast import breast_mask
 from mammogaze.core.images import read_image
@@ -8,7 +9,6 @@ from mammogaze.simulators.anatomy import draw_anatomy, project
 from mammogaze.simulators.cases import mammograms
 from mammogaze.simulators.fields import power_law
 from mammogaze.simulators.film import Film
-from mammogaze.simulators.spectra import patch_statistics, ring_power, tissue_patches
 from mammogaze.simulators.tissue import draw_woman, normal_breast
 
 MIAS_FILM = Film.upright((1024, 768))
