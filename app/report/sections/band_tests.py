@@ -120,8 +120,8 @@ def _difference(test: pd.Series, pairs: pd.DataFrame, logged: bool) -> str:
     low, size, high = np.sort(np.exp(values) if logged else values)
     more = f"{size:#.3g} times the energy of" if logged else f"{size:.3g} more energy than"
     return (
-        f"In band {band_digits(test.value)}, {PLACES[higher]} had {more} {PLACES[lower]} (95% interval "
-        f"{low:#.3g} to {high:#.3g}; adjusted {p_text(test.p_adjusted)})."
+        f"In band {band_digits(test.value)}, {PLACES[higher]} had {more} {PLACES[lower]} "
+        f"(95% interval {low:#.3g} to {high:#.3g}; adjusted {p_text(test.p_adjusted)})."
     )
 
 
