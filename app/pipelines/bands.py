@@ -14,6 +14,7 @@ from mammogaze.core.breast import breast_mask
 from mammogaze.core.errors import InputError, Problems
 from mammogaze.core.images import ImageSettings, describe_image, read_image, settle_white
 from mammogaze.core.parallel import SERIAL, Runner
+from mammogaze.core.paths import named_path
 from mammogaze.core.results import Results
 from mammogaze.core.tables import read_table
 from mammogaze.texture.bands import (
@@ -61,8 +62,8 @@ class Places:
         problems.raise_any()
         taken = [table.column(name) for name in columns]
         columns |= {name: table.text(name) for name in table.columns if name not in taken}
-        images = [path.parent / name.replace("\\", "/") for name in columns["file"]]
-        return cls(pd.DataFrame(columns), images, path)
+        images = {name: named_path(name, path) for name in columns["file"].unique()}
+        return cls(pd.DataFrame(columns), [images[name] for name in columns["file"]], path)
 
     def by_image(self) -> dict[Path, pd.DataFrame]:
         numbers, images = pd.factorize(pd.Series(self.images))

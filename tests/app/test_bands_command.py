@@ -50,6 +50,12 @@ def test_a_table_keeps_its_order_and_labels_and_its_patches_are_stored(regions, 
     assert not any(text.encode() in written for text in IDENTIFIERS.values())
 
 
+def test_a_table_may_name_its_images_in_another_letter_case(image, tmp_path):
+    (tmp_path / "t.csv").write_text("file,x,y\nUpright.PNG,100,80\n")
+    [row] = tables_of("bands", "--regions", tmp_path / "t.csv")["bands"]
+    assert row["band_02"] == pytest.approx(400)
+
+
 def test_too_many_patches_are_measured_but_not_stored(regions, tmp_path, monkeypatch):
     monkeypatch.setattr(pipeline, "MOST_STORED_BYTES", 100_000)
     assert (
