@@ -14,7 +14,7 @@ from mammogaze.core.results import Results
 from mammogaze.core.tables import Table
 from mammogaze.pipelines.art_model import Measuring, SavedModel
 from mammogaze.pipelines.bands import Places
-from mammogaze.pipelines.feature_table import read_numbers
+from mammogaze.pipelines.feature_table import read_numbers, with_answers
 from mammogaze.pipelines.new_places import ImageOptions, NewImage
 from mammogaze.stats.art_scores import scores_of
 
@@ -131,11 +131,8 @@ def _apply(
             f"{unfamiliar.sum():,} of {len(values):,} rows are `unfamiliar`: they lie well outside "
             "what the model was trained on, so its accuracy does not hold for them."
         )
-    if clashing := [column for column in rows if column in answers]:
-        notes.append(f"The table's own {', '.join(map(repr, clashing))} now ends in _given.")
-    kept = rows.rename(columns={column: f"{column}_given" for column in clashing})
-    table = kept.reset_index(drop=True).join(pd.DataFrame(answers))
-    return Results({name: table, f"{name}_accuracy": accuracy}, notes=notes)
+    table, renamed = with_answers(rows, answers)
+    return Results({name: table, f"{name}_accuracy": accuracy}, notes=notes + renamed)
 
 
 def _accuracy(saved: SavedModel, *, named: bool) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from mammogaze.core.cells import spelling_key
 from mammogaze.core.errors import InputError, Problems
 from mammogaze.core.results import Results
 from mammogaze.core.tables import Table
-from mammogaze.pipelines.feature_table import looks_like_identifier, read_numbers
+from mammogaze.pipelines.feature_table import looks_like_identifier, read_numbers, with_answers
 from mammogaze.pipelines.model_file import ModelFile
 from mammogaze.report.wording import count
 from mammogaze.stats.discriminant import Discriminant
@@ -81,14 +81,16 @@ def apply_model(model: Model, table: Table) -> Results:
     scores = Discriminant(terms["weight"].to_numpy(), 0.0).scores(centred)
     least, most = terms["least"].to_numpy(), terms["most"].to_numpy()
     strange = (np.abs(values - np.clip(values, least, most)) > most - least).any(axis=1)
+    answers = {
+        "row": table.rows,
+        "score": scores,
+        "predicted": np.where(scores > 0, model.positive, model.negative),
+        "out_of_range": strange,
+    }
     identifiers = [column for column in table.columns if looks_like_identifier(table, column)]
-    scored = pd.DataFrame({column: table.text(column).to_numpy() for column in identifiers}).assign(
-        row=table.rows,
-        score=scores,
-        predicted=np.where(scores > 0, model.positive, model.negative),
-        out_of_range=strange,
-    )
-    return Results({"scores": scored}, notes=_notes(model, int(strange.sum())))
+    own = pd.DataFrame({column: table.text(column).to_numpy() for column in identifiers})
+    scored, renamed = with_answers(own, answers)
+    return Results({"scores": scored}, notes=_notes(model, int(strange.sum())) + renamed)
 
 
 def _model_features(table: Table, names: list[str]) -> Floats:

@@ -159,6 +159,16 @@ def read_numbers(table: Table, names: Sequence[str], *, hint: str = "") -> pd.Da
     return pd.DataFrame(columns, index=table.rows)
 
 
+def with_answers(
+    rows: pd.DataFrame, answers: Mapping[str, object]
+) -> tuple[pd.DataFrame, list[str]]:
+    """A user's rows with a model's answers beside them, and a note if a column had to give way."""
+    clashing = [column for column in rows if column in answers]
+    kept = rows.rename(columns={column: f"{column}_given" for column in clashing})
+    notes = [f"The table's own {', '.join(map(repr, clashing))} now ends in _given."]
+    return kept.reset_index(drop=True).assign(**answers), notes if clashing else []
+
+
 def looks_like_identifier(table: Table, column: str) -> bool:
     """Names that never repeat, a row counter, or labels under a name such as `PatientID`.
 

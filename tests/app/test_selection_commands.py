@@ -82,6 +82,14 @@ def test_apply_gives_the_scores_of_a_discriminant_fitted_to_the_same_features(ou
     assert found["roc"][0]["auc"] == pytest.approx(area_of(new.pathology == "malignant", expected))
 
 
+def test_apply_keeps_an_identifier_that_bears_the_name_of_an_answer(out, tmp_path):
+    table = feature_table().rename(columns={"f0": "<b>$x$", "f1": "=1+1"})
+    table["row"] = range(101, 141)
+    scores = pd.DataFrame(tables_of("apply", out, saved(table, tmp_path))["scores"])
+    assert list(scores.row_given) == list(map(str, table.row))
+    assert list(scores.row) == list(range(2, 42))
+
+
 def test_apply_tells_of_other_units_and_refuses_missing_features(out, tmp_path):
     table = feature_table().rename(columns={"f0": "<b>$x$", "f1": "=1+1"})
     assert "Check the units" not in invoke("apply", out, saved(table, tmp_path)).stderr
