@@ -12,8 +12,8 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SAMPLE_BYTES = 4 * 2**20
 
 
-def decode(data: bytes) -> str:
-    return str(_best_reading(data)).removeprefix("\ufeff")
+def decode(data: bytes, encodings: list[str] = ENCODINGS) -> str:
+    return str(_best_reading(data, encodings)).removeprefix("\ufeff")
 
 
 def encoding_of(path: Path) -> str:
@@ -22,10 +22,10 @@ def encoding_of(path: Path) -> str:
         sample = file.read(SAMPLE_BYTES)
     if len(sample) == SAMPLE_BYTES and (line_end := sample.rfind(b"\n")) > 0:
         sample = sample[: line_end + line_end % 2]  # whole characters, also in UTF-16
-    return _best_reading(sample).encoding
+    return _best_reading(sample, ENCODINGS).encoding
 
 
-def _best_reading(data: bytes) -> charset_normalizer.CharsetMatch:
+def _best_reading(data: bytes, encodings: list[str]) -> charset_normalizer.CharsetMatch:
     # Validity alone tells these apart. The library's scores for plausible prose would take a
     # lone "°" in UTF-8 for two Windows characters, so they are given next to nothing to judge.
     best = charset_normalizer.from_bytes(
@@ -33,7 +33,7 @@ def _best_reading(data: bytes) -> charset_normalizer.CharsetMatch:
         steps=1,
         chunk_size=2,
         threshold=math.inf,
-        cp_isolation=ENCODINGS,
+        cp_isolation=encodings,
         preemptive_behaviour=False,
         language_threshold=1.0,
     ).best()

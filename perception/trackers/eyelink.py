@@ -4,12 +4,12 @@ import math
 import re
 from collections import Counter
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 
 from mammogaze.core.arrays import Floats, Ints
 from mammogaze.core.errors import InputError
+from mammogaze.core.text import decode
 from mammogaze.perception.recording import NO_TRIAL, SHIFT_COLUMNS, Recording
 from mammogaze.perception.trackers.assembly import from_fixations, from_samples
 from mammogaze.perception.trackers.columns import as_markers
@@ -74,19 +74,9 @@ def _require_blocks(blocks: list[Block], source: Source) -> None:
 
 
 def _messages(content: Content) -> pd.DataFrame:
-    # The tracker stores whatever bytes it is sent. Latin-1 can read any of them, and validity
-    # alone should choose, so the library is given next to no prose to judge.
+    # The tracker stores whatever bytes it is sent. Latin-1 can read any of them.
     raw = b"\n".join(text for _, text in content.messages)
-    readings = charset_normalizer.from_bytes(
-        raw,
-        steps=1,
-        chunk_size=2,
-        threshold=math.inf,
-        cp_isolation=["utf_8", "latin_1"],
-        preemptive_behaviour=False,
-        language_threshold=1,
-    )
-    texts = str(readings.best()).split("\n")[: len(content.messages)]
+    texts = decode(raw, ["utf_8", "latin_1"]).split("\n")[: len(content.messages)]
     time_ms = np.array([time_ms for time_ms, _ in content.messages])
     return pd.DataFrame({"time_ms": time_ms, "text": pd.Series(texts, dtype=object)})
 
