@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
@@ -18,7 +18,6 @@ from mammogaze.core.export import write_csv
 from mammogaze.core.geometry import Screen
 from mammogaze.core.parallel import Runner
 from mammogaze.core.results import Results
-from mammogaze.core.settings import Settings
 from mammogaze.core.tables import read_table
 from mammogaze.perception.fixations import FixationSettings
 from mammogaze.pipelines import logs, simulate
@@ -41,7 +40,6 @@ from mammogaze.study.calibration import read_calibration
 from mammogaze.study.load import load_study
 from mammogaze.texture.bands import BandSettings
 
-S = TypeVar("S", bound=Settings)
 Place = str | Path
 TableLike: TypeAlias = Place | pd.DataFrame
 Preset = Literal["paper"] | None
@@ -101,9 +99,7 @@ def import_logs(
 
 def bands(image: Place, at: Sequence[Pair], *, preset: Preset = None, **settings: Any) -> Results:
     """Band energies of patches of 128 image pixels about these (x, y)."""
-    return measure_bands(
-        Places.on(Path(image), list(at)), _settings(BandSettings, preset, settings)
-    )
+    return measure_bands(Places.on(Path(image), list(at)), BandSettings.under(preset, **settings))
 
 
 def anova(table: TableLike, by: str, *, values: Sequence[str] = (), **settings: Any) -> Results:
@@ -125,7 +121,7 @@ def art(
     **settings: Any,
 ) -> Results:
     """The ART classifier, with whole patients held out."""
-    chosen = _settings(ArtSettings, preset, settings)
+    chosen = ArtSettings.under(preset, **settings)
     with _as_file(table) as path:
         rows = read_table(path, expect=[label])
         return art_of_table(
@@ -154,7 +150,7 @@ def select(
     **settings: Any,
 ) -> Results:
     """The feature search, its null and its nested estimate."""
-    chosen = _settings(SelectionSettings, preset, settings)
+    chosen = SelectionSettings.under(preset, **settings)
     with _as_file(table) as path:
         rows = read_table(path, expect=[label])
         data = read_labelled(rows, label, positive=positive, ignore=ignore)
@@ -196,12 +192,6 @@ def simulate_masses(
 
 
 _ROLES: dict[str, str | None] = dict.fromkeys(["case", "patient", "reader"])
-
-
-def _settings(kind: type[S], preset: Preset, given: dict[str, Any]) -> S:
-    if preset not in (None, "paper"):
-        raise InputError(f"preset cannot be {preset!r}", "Use 'paper', or leave it out.")
-    return kind.paper(**given) if preset else kind(**given)
 
 
 @contextmanager

@@ -147,7 +147,7 @@ def error_map(
             results,
             out=out,
             as_json=as_json,
-            inputs=[ART_FILE.find(model), image],
+            inputs=[ART_FILE.find(model), image, *_masks(options)],
             show=["error_map_accuracy"] if out else None,
             files=figure_files(results) if out else None,
         )
@@ -179,7 +179,7 @@ def score_marks(
             saved, marks, reader=reader, options=options, runner=runner
         )
         read = [ART_FILE.find(model), table, *marks.images]
-        emit(results, out=out, as_json=as_json, inputs=read)
+        emit(results, out=out, as_json=as_json, inputs=[*read, *_masks(options)])
 
 
 @commands.command()
@@ -210,3 +210,7 @@ def _image_options(
 
     where = given(tissue=tissue if tissue in ("breast", "none") else Path(tissue))
     return ImageOptions(pixel_mm=pixel_mm, window_px=window_px, white_level=white_level, **where)
+
+
+def _masks(options: "ImageOptions") -> list[Path]:
+    return [options.tissue] if isinstance(options.tissue, Path) else []

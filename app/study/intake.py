@@ -11,6 +11,7 @@ import pandas as pd
 
 from mammogaze.core.cells import spelling_key
 from mammogaze.core.errors import InputError, Problems, suggest
+from mammogaze.core.paths import named_path
 from mammogaze.core.schema import Column, Loaded, load_table
 from mammogaze.study.settings import StudySettings
 
@@ -41,9 +42,8 @@ class Intake:
                 f"the path {written!r} holds a control character",
                 "Use forward slashes: in TOML a backslash starts an escape.",
             )
-        path = named_in.parent / written.strip().replace("\\", "/")
-        found = path if path.is_file() else _in_any_case(path)
-        if found is None or not found.is_file():
+        found = named_path(written, named_in)
+        if not found.is_file():
             raise InputError(
                 f"the file {written!r} does not exist",
                 f"Correct the path. It is relative to {named_in.name}.",
@@ -140,20 +140,3 @@ def describe(key: dict[str, str]) -> str:
     "reader 'R1', case '07'"
     """
     return ", ".join(f"{name} {label!r}" for name, label in key.items())
-
-
-def _in_any_case(path: Path) -> Path | None:
-    """Windows ignores letter case in a path, and macOS the way that an accent is encoded."""
-    if path.exists() or path == path.parent:
-        return path
-    folder = _in_any_case(path.parent)
-    if folder is None or not folder.is_dir():
-        return None
-    found = [
-        it for it in [*folder.iterdir(), folder / ".."] if _folded(it.name) == _folded(path.name)
-    ]
-    return found[0] if len(found) == 1 else None
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

@@ -13,7 +13,7 @@ import pydantic
 from mammogaze.core.errors import InputError, Problems, blaming, require_file, suggest
 from mammogaze.core.settings import Settings
 from mammogaze.core.text import decode
-from mammogaze.study.keys import SECTIONS, TOP, StudyKeys
+from mammogaze.study.keys import SECTIONS, TOP
 
 S = TypeVar("S", bound=Settings)
 STUDY_FILE = "study.toml"
@@ -137,7 +137,7 @@ def _redirect(key: str, section: str) -> str:
 
 
 def _instance(kind: type[S], values: dict[str, Any], paper: bool, problems: Problems) -> S:
-    make = kind.paper if paper and kind is not StudyKeys else kind
+    make = kind.paper if paper else kind
     own = {each.name: values[each.name] for each in fields(kind) if each.name in values}
     with problems.catching():
         return make(**own)

@@ -70,7 +70,7 @@ def from_fields(
         marker=records.xdat & source.settings.marker_mask if "xdat" in records else np.nan,
     )
     if missed := int(records.overtime.sum()):
-        source.notes.append(f"The tracker missed {missed:,} samples. Their time is left as gaps.")
+        source.notes.append(f"Samples that the tracker missed, now gaps in time: {missed:,}.")
     return from_samples(
         source,
         samples,
