@@ -17,7 +17,7 @@ def record(xdat=1, overtime=0, mark=0, x=500):
 def test_overtime_leaves_a_gap_before_its_record(read, writer):
     recording = read(writer([[record(), record(), record(overtime=3), record()]]))
     assert recording.samples.time_ms.tolist() == [0, 20, 100, 120]
-    assert "missed 3 samples" in " ".join(recording.notes)
+    assert "missed, now gaps in time: 3." in " ".join(recording.notes)
 
 
 @BINARY
