@@ -26,7 +26,7 @@ from mammogaze.simulators.reading_study import ReadingStudy
 STUDY_FILE = "study.toml"
 COMMAND = "simulate"
 DEMO_READING = ReadingDesign(readers=8, cases=5, normal_share=0, dropped_share=0)
-DEMO_MASSES = MassDesign(cases=12)
+DEMO_MASSES = MassDesign(cases=16)
 # Tables that a study must have even when nobody marked, or every case is normal.
 EMPTY_TABLES = {
     "lesions.csv": ["case", "view", "lesion", "pathology", "outline"],
