@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -49,4 +50,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe lacks most characters
     atexit.register(gc.freeze)  # or Python ends with seconds of sweeping the libraries' objects
     gc.set_threshold(50_000)
+    # After an error, joblib would add advice about the tasks that were left undone.
+    warnings.filterwarnings("ignore", r"\d+ tasks (have been|which were)", module="joblib")
     app()

@@ -1,6 +1,5 @@
 """The keys and tables of [reading], checked as a whole."""
 
-
 import pandas as pd
 
 from mammogaze.core.errors import InputError
