@@ -228,7 +228,7 @@ def _values_of_interest(data: Dataset, values: Floats) -> tuple[Floats, str]:
     if tables:
         top = 2 ** tables[0].LUTDescriptor[2] - 1
         return np.clip(_looked_up(values, tables[0]) / top, 0, 1), "VOI LUT"
-    low, high = values.min(), values.max()
+    low, high = float(values.min()), float(values.max())
     if data.get("ModalityLUTSequence"):
         low, high = 0, 2 ** data.ModalityLUTSequence[0].LUTDescriptor[2] - 1
     return (values - low) / (high - low), f"no window: the full range, {low:g} to {high:g}"

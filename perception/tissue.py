@@ -56,7 +56,8 @@ class TissueGrid:
             )
             across, down = (x[columns] - point[0]) / radius[0], (y[rows] - point[1]) / radius[1]
             covered[rows, columns] |= across**2 <= 1 - down[:, None] ** 2
-        return self.share[covered].sum() * self.step_px**2, self.share.sum() * self.step_px**2
+        cell_px = self.step_px**2
+        return float(self.share[covered].sum()) * cell_px, float(self.share.sum()) * cell_px
 
     def room(self, size_px: Pair, avoid: Floats) -> Bools:
         """The cells at which a patch can start, to lie in clear tissue and hold no such point."""

@@ -144,9 +144,9 @@ def _readers(figures: Figures, covariance: Floats, merit: Merit) -> Iterator[Row
 def _figure(found: Estimate, figures: Figures, cells: Ints, merit: Merit) -> Row:
     """Hillis's df take the covariances over cases as known. Here the rarer class adds its own."""
     normal, diseased = figures.normal_shares[cells] > 0, figures.diseased_shares[cells] > 0
-    rarer = min(side.any(axis=0).sum() or np.inf for side in (normal, diseased))
+    rarer = min(int(side.any(axis=0).sum()) or np.inf for side in (normal, diseased))
     if merit in SHARES:
-        limits = share_interval(found, observations=(normal | diseased).sum(), cases=rarer)
+        limits = share_interval(found, observations=int((normal | diseased).sum()), cases=rarer)
     else:
         limits = area_interval(replace(found, df=1 / (1 / found.df + 1 / (rarer - 1))))
     return {"value": found.value, "se": found.se} | limits

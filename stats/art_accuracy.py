@@ -61,7 +61,7 @@ def balanced_accuracy(right: Bools, labels: Ints, patients: Ints) -> dict[str, f
     without_each = ((hits.sum(axis=0) - hits) / (rows.sum(axis=0) - rows)).mean(axis=1)
     shrunk = (hits.sum(axis=0) + 2) / (rows.sum(axis=0) + 4)
     binomial = (shrunk * (1 - shrunk) / (rows.sum(axis=0) + 4)).sum() / kept.sum() ** 2
-    limits = held_out_interval(accuracy, without_each, binomial, held[kept].min())
+    limits = held_out_interval(accuracy, without_each, binomial, int(held[kept].min()))
     return {"balanced_accuracy": accuracy, **limits, "chance": 1 / kept.sum()}
 
 
@@ -73,6 +73,8 @@ def held_out_interval(
     Patients who all score alike show no spread, but their rows are still a sample: hence
     `least_variance`. `patients` counts those of the rarest class.
     """
-    variance = max(FOLD_INFLATION * (len(without_each) - 1) * without_each.var(), least_variance)
+    variance = max(
+        FOLD_INFLATION * (len(without_each) - 1) * float(without_each.var()), least_variance
+    )
     half_width = variance**0.5 * special.stdtrit(patients - 1, UPPER_TAIL)
     return {"low": max(value - half_width, 0.0), "high": min(value + half_width, 1.0)}

@@ -66,7 +66,7 @@ def patient_folds(
 ) -> Iterator[tuple[Ints, Ints]]:
     """(training rows, held-out rows). Patients are dealt out by the rarest label that they hold."""
     patients = renumber(examples.patients)
-    count = patients.max() + 1
+    count = int(patients.max()) + 1
     rank = np.argsort(np.argsort(examples.label_shares(), kind="stable"))
     rarest = np.full(count, len(rank))
     np.minimum.at(rarest, patients, rank[examples.labels])

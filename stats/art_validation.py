@@ -108,7 +108,7 @@ def _held_out_tables(
         coding = Coding.fit(training, names, readers=True, in_order=in_order)
         linear[check] = linear_discriminant(training, held_out, coding)
         chance[check], fold_of[check] = training.label_shares(), fold
-    answers = {"art": own_reader.argmax(axis=1), "lda": linear}
+    answers: dict[str, Ints] = {"art": own_reader.argmax(axis=1), "lda": linear}
     shares: dict[str, Floats] = {"any": any_reader}
     if len(examples.reader_names) > 1:
         shares["named"] = own_reader

@@ -129,7 +129,7 @@ def mean_figure(values: Floats, covariance: Floats) -> Estimate:
     ms_r, cov2 = values.var(ddof=1), (covariance.sum() - covariance.trace()) / (r * (r - 1))
     variance = ms_r / r + max(cov2, 0.0)
     df = (r - 1) * (r * variance / ms_r) ** 2 if ms_r > ROUNDING else np.inf
-    return _estimate(values.mean(), variance, df)
+    return _estimate(float(values.mean()), float(variance), float(df))
 
 
 def reader_differences(figures: Figures, covariance: Floats) -> list[Row]:

@@ -53,7 +53,7 @@ def background_grid(border_mm: Floats, settings: MassFeatureSettings) -> Grid:
     """The square of region_mm, grown where a large mass would leave no room for both bands."""
     step_mm = settings.gradient_grid_mm
     margin_mm = reach_mm(border_mm, settings) + settings.rubber_band_mm + 2 * step_mm
-    half_mm = max(settings.region_mm / 2, np.ptp(border_mm, axis=0).max() / 2 + margin_mm)
+    half_mm = max(settings.region_mm / 2, float(np.ptp(border_mm, axis=0).max()) / 2 + margin_mm)
     center = (border_mm.min(axis=0) + border_mm.max(axis=0)) / 2
     return Grid.round(center[None], step_mm, margin_mm=half_mm)
 
@@ -82,7 +82,7 @@ def require_plausible(border_mm: Floats, pixel_mm: Pair) -> None:
 
 def _stray_share(border_mm: Floats) -> float:
     """The share of the enclosed area that the border circles twice, or against its main sense."""
-    grid = Grid.round(border_mm, np.ptp(border_mm, axis=0).max() / _PROBES)
+    grid = Grid.round(border_mm, float(np.ptp(border_mm, axis=0).max()) / _PROBES)
     start, end = border_mm, np.roll(border_mm, -1, axis=0)
     windings = []
     for y in grid.y:

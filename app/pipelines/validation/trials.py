@@ -128,7 +128,9 @@ def search_checks(values: Floats, cohort: Cohort, rng: np.random.Generator) -> O
     yield Observation("selection, one size", REJECTED, _rejected(ours.p))
     yield Observation("selection, one size", REJECTED + BY_PAPER, _rejected(papers.p))
     yield Observation("selection, whole search", REJECTED, _rejected(ours.p_search))
-    yield Observation("selection, whole search", REJECTED + BY_PAPER, _rejected(papers.p.min()))
+    yield Observation(
+        "selection, whole search", REJECTED + BY_PAPER, _rejected(float(papers.p.min()))
+    )
 
 
 def nested_trial(design: FeatureDesign, rng: np.random.Generator) -> Observations:
@@ -145,7 +147,7 @@ def nested_checks(found: Selection, true_area: float) -> Observations:
     """`true_area` is that of the final discriminant, which is what a user would go on to apply."""
     assert found.nested
     yield Observation(TRUE_AREA, AREA, true_area)
-    yield Observation(SELECTED_AREA, AREA, found.areas.max())
+    yield Observation(SELECTED_AREA, AREA, float(found.areas.max()))
     yield Observation(NESTED_AREA, AREA, found.nested.auc)
     yield Observation(
         "nested AUC", COVERED, _covered(found.nested.low, found.nested.high, true_area)
