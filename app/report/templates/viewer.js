@@ -97,7 +97,7 @@
   }
 
   function write(text, x, y, colour) {
-    Object.assign(pen, { font: "bold 26px sans-serif", lineWidth: 5, strokeStyle: "#000", fillStyle: colour });
+    Object.assign(pen, { font: "bold 26px sans-serif", lineJoin: "round", lineWidth: 5, strokeStyle: "#000", fillStyle: colour });
     pen.strokeText(text, x, y);
     pen.fillText(text, x, y);
   }
