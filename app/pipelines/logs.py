@@ -108,7 +108,7 @@ def _inspected(path: Path, *, plan: ImportPlan, detail: bool) -> Results:
     if is_image(path):
         images, notes = settle_white([path], ImageSettings())
         image = read_image(path, images)  # a sound header says nothing of the pixels
-        row = _image_row(image.info)
+        row = image_row(image.info)
         return Results({"image_files": pd.DataFrame([row])}, notes=[*notes, *image.notes])
     recording = read_log(path, columns=plan.columns, settings=plan.logs)
     tables = {"recordings": pd.DataFrame([recording.summary()])}
@@ -119,7 +119,7 @@ def _inspected(path: Path, *, plan: ImportPlan, detail: bool) -> Results:
     return Results(tables, notes=list(recording.notes))
 
 
-def _image_row(info: ImageInfo) -> dict[str, object]:
+def image_row(info: ImageInfo) -> dict[str, object]:
     across_mm, down_mm = info.pixel_mm or (np.nan, np.nan)
     return {
         "rows": info.rows,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +18,7 @@ from mammogaze.perception.reading import Findings
 from mammogaze.perception.region_settings import RegionSettings
 from mammogaze.pipelines.case_regions import CaseTask, measure_case
 from mammogaze.pipelines.gaze_import import Looks, import_gaze
+from mammogaze.pipelines.logs import image_row
 from mammogaze.results.provenance import short_name
 from mammogaze.study.model import Reading, Study
 
@@ -140,13 +142,7 @@ def _image_files(views: Sequence[View], study: Study) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "file": short_name(view.file, study.path.parent),
-            "rows": view.info.rows,
-            "columns": view.info.columns,
-            "pixel_mm": view.pixel_mm[0] if view.pixel_mm else np.nan,
-            "pixel_height_mm": view.pixel_mm[1] if view.pixel_mm else np.nan,
-            "inverted": view.info.inverted,
-            "format": view.info.format,
-            "applied": view.info.applied,
+            **image_row(replace(view.info, pixel_mm=view.pixel_mm)),
             "case": view.case,
             "view": view.view,
         }
