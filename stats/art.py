@@ -83,7 +83,8 @@ def fuzzy_winners(inputs: Floats, templates: Floats) -> Ints:
 
 
 def _parts(inputs: Floats, templates: Floats) -> list[Floats]:
-    return np.array_split(inputs, 1 + len(inputs) * len(templates) // SCORES_AT_ONCE)
+    rows = 1 + SCORES_AT_ONCE // max(len(templates), 1)
+    return [inputs[start : start + rows] for start in range(0, max(len(inputs), 1), rows)]
 
 
 @lru_cache

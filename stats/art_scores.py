@@ -90,10 +90,14 @@ def held_out_auc(scores: Floats, high: Bools, patients: Ints, folds: Ints) -> di
 
 def _pairs_of_each(scores: Floats, high: Bools, groups: Ints) -> Floats:
     """For each row, its pairs within its group: those in the right order, and all."""
-    everyone, own_class = (pd.Series(scores).groupby(by) for by in (groups, [groups, high]))
-    below = (everyone.rank() - own_class.rank()).to_numpy()
-    others = (everyone.transform("size") - own_class.transform("size")).to_numpy()
-    return np.array([np.where(high, below, others - below), others])
+    # Keys order the rows by group, then class, then score. A row looks among the other class's.
+    ranks, rows = np.unique(scores, return_inverse=True)[1], len(scores)
+    keys, start = np.sort((2 * groups + high) * rows + ranks), (2 * groups + ~high) * rows
+    first, below, not_above, end = keys.searchsorted(
+        [start, start + ranks, start + ranks + 1, start + rows]
+    )
+    wins, others = (below + not_above) / 2 - first, end - first
+    return np.array([np.where(high, wins, others - wins), others])
 
 
 def _screening(lesions: Floats, false_places: Floats, reader: str) -> pd.DataFrame:

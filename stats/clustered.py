@@ -8,7 +8,7 @@ from mammogaze.core.arrays import Bools, Floats, Ints
 from mammogaze.core.errors import InputError
 from mammogaze.stats.scheffe import NO_SPREAD, Contrasts, pairs
 from mammogaze.stats.significance import FEWEST_UNITS, NOT_TESTED
-from mammogaze.stats.two_way_jackknife import Estimate, estimate, leaving_out
+from mammogaze.stats.two_way_jackknife import estimates, leaving_out
 
 MAX_CELLS = 20_000_000  # readers × cases × groups²
 NUMBERS_AT_ONCE = 2_000_000
@@ -96,10 +96,11 @@ class _Pair:
         where = "within" if self.within else "across"
         return f"Scheffe {where} {noun}s, jackknife over {' and '.join(over)}"
 
-    def estimate(self, replicates: Floats) -> Estimate:
+    def estimates(self, replicates: Floats) -> Floats:
         if self.random_cases:
-            return estimate(replicates, self.amounts, fixed_readers=not self.random_readers)
-        return estimate(replicates.T, [each.T for each in self.amounts], fixed_readers=True)
+            return estimates(replicates, self.amounts, fixed_readers=not self.random_readers)
+        amounts = [each.T for each in self.amounts]
+        return estimates(replicates.swapaxes(1, 2), amounts, fixed_readers=True)
 
 
 def compare_units(values: Floats, layout: Layout) -> Contrasts:
@@ -158,7 +159,7 @@ def _estimates(pair: _Pair, effects: Floats) -> Floats:
     replicates = np.moveaxis(effects[:, :, pair.a] - effects[:, :, pair.b], 2, 0)
     if not pair.tested:
         return np.array([(each[-1, -1], np.nan, np.nan) for each in replicates]).T
-    return np.array([(it.value, it.se, it.df) for it in map(pair.estimate, replicates)]).T
+    return pair.estimates(replicates)
 
 
 def _check_size(layout: Layout) -> None:

@@ -23,8 +23,8 @@ class Stratum(NamedTuple):
 
 
 class _Component(NamedTuple):
-    variance: float
-    df: float
+    variance: Floats
+    df: Floats
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,15 @@ def leaving_out(sums: Floats, axis: int) -> Floats:
 def estimate(
     replicates: Floats, shares: Sequence[Floats], *, fixed_readers: bool = False
 ) -> Estimate:
-    """V = V₁ + max(V₂ − V₁₂, 0), on 1 / df = w / df₁ + (1 − w) / df₂ with w = V₁ / V.
+    """`estimates`, of one statistic."""
+    found = estimates(replicates[None], shares, fixed_readers=fixed_readers)
+    return Estimate(*found[:, 0].tolist())
+
+
+def estimates(replicates: Floats, shares: Sequence[Floats], *, fixed_readers: bool) -> Floats:
+    """The values, standard errors and df of several statistics, which the first axis counts.
+
+    V = V₁ + max(V₂ − V₁₂, 0), on 1 / df = w / df₁ + (1 − w) / df₂ with w = V₁ / V.
 
     V₁ and V₂ are the delete-one jackknife variances over readers and over patients, V₁ being the
     one with fewer df. V₁₂ belongs to their interaction, which both hold. On balanced means the
@@ -63,21 +71,22 @@ def estimate(
 
     `shares` has, for each level that is compared, its amount of data by [reader, patient].
     """
-    value = float(replicates[-1, -1])
+    values = replicates[:, -1, -1]
     patients = _strata([share.sum(axis=0) for share in shares])
-    by_case = _one_way(replicates[-1, :-1], patients)
+    by_case = _one_way(replicates[:, -1, :-1], patients)
     if fixed_readers:
-        return Estimate(value, by_case.variance**0.5, by_case.df)
+        return np.array([values, by_case.variance**0.5, by_case.df])
     readers = _strata([share.sum(axis=1) for share in shares])
-    few, many = sorted([_one_way(replicates[:-1, -1], readers), by_case], key=lambda it: it.df)
+    sides = np.array([_one_way(replicates[:, :-1, -1], readers), by_case])
+    few, many = (_Component(*it) for it in np.where(sides[0, 1] > by_case.df, sides[::-1], sides))
     both = sum(
-        _interaction(replicates[:-1, :-1][rows.members][:, columns.members])
+        _interaction(replicates[:, :-1, :-1][:, rows.members][:, :, columns.members])
         for rows in readers
         for columns in patients
     )
-    variance = few.variance + max(many.variance - both, 0.0)
-    weight = few.variance / variance if variance > 0 else 1.0
-    return Estimate(value, variance**0.5, 1 / (weight / few.df + (1 - weight) / many.df))
+    variance = few.variance + np.maximum(many.variance - both, 0.0)
+    weight = np.divide(few.variance, variance, np.ones(len(values)), where=variance > 0)
+    return np.array([values, variance**0.5, 1 / (weight / few.df + (1 - weight) / many.df)])
 
 
 def _strata(levels: Sequence[Floats]) -> list[Stratum]:
@@ -97,16 +106,20 @@ def _strata(levels: Sequence[Floats]) -> list[Stratum]:
 
 def _one_way(left_out: Floats, strata: Sequence[Stratum]) -> _Component:
     """The variance, and Welch's df, at most what equal spreads in all strata would give."""
-    parts = np.array([left_out[s.members].var() * (s.members.sum() - 1) for s in strata])
-    sizes = np.array([max(stratum.size, 2.0) for stratum in strata])
-    spreads = [parts, 1 / sizes] if parts.sum() > 0 else [1 / sizes]
-    df = min(1 / ((each / each.sum()) ** 2 / (sizes - 1)).sum() for each in spreads)
-    return _Component(float(parts.sum()), float(df))
+    parts = np.array([left_out[:, s.members].var(axis=1) * (s.members.sum() - 1) for s in strata])
+    sizes = np.array([[max(stratum.size, 2.0)] for stratum in strata])
+    variance = parts.sum(axis=0)
+    seen, equal = (
+        1 / ((spreads / spreads.sum(axis=0)) ** 2 / (sizes - 1)).sum(axis=0)
+        for spreads in (np.where(variance > 0, parts, 1 / sizes), 1 / sizes)
+    )
+    return _Component(variance, np.minimum(seen, equal))
 
 
-def _interaction(left_out: Floats) -> float:
-    if np.isnan(left_out).any():  # one reader and one patient hold a whole level
-        return 0.0
-    centred = left_out - left_out.mean(axis=0)
-    centred -= centred.mean(axis=1, keepdims=True)
-    return float((centred**2).mean() * (len(left_out) - 1) * (left_out.shape[1] - 1))
+def _interaction(left_out: Floats) -> Floats:
+    _, readers, patients = left_out.shape
+    centred = left_out - left_out.mean(axis=1, keepdims=True)
+    centred -= centred.mean(axis=2, keepdims=True)
+    variance = (centred**2).mean(axis=(1, 2)) * (readers - 1) * (patients - 1)
+    # NaN where one reader and one patient hold a whole level.
+    return np.where(np.isnan(variance), 0.0, variance)
