@@ -1,4 +1,4 @@
-"""False-positive rates of p_search, and bias and coverage of the nested estimate, by simulation.
+"""Bias and coverage of the nested estimate, by simulation.
 
 python benchmarks/selection_levels.py [STUDIES [SCENARIO...]]
 
@@ -19,7 +19,6 @@ from mammogaze.stats.selection import select
 from mammogaze.stats.selection_settings import SelectionSettings
 
 SETTINGS = SelectionSettings(k=(2, 4), nulls=0, beam_width=100, beam_scored=500, beam_unscreened=5)
-NULL_ONLY = replace(SETTINGS, k=(1, 2), nulls=19, outer_repeats=0)
 SMALL, PAPER = FeatureDesign(features=30), FeatureDesign(malignant=43, benign=28, features=260)
 SCENARIOS = {
     "noise": SMALL,
@@ -31,17 +30,12 @@ SCENARIOS = {
     "wide": replace(PAPER, effect=1.6),
     "wide-large": replace(PAPER, effect=1.0, malignant=80, benign=80),
 }
-NULL_STUDIES_PER_STUDY = 10  # they cost far less
-
-
-def simulated(name, settings, number):
-    design = SCENARIOS[name]
-    values = simulate_features(design, stream(2, name, number))
-    return select(values, Cohort.of(design.truth, design.patients), settings, seed=number)
 
 
 def one_study(name, number):
-    design, found = SCENARIOS[name], simulated(name, SETTINGS, number)
+    design = SCENARIOS[name]
+    values = simulate_features(design, stream(2, name, number))
+    found = select(values, Cohort.of(design.truth, design.patients), SETTINGS, seed=number)
     true_area = design.true_area(found.subset, found.discriminant.weights)
     return {
         "true area": true_area,
@@ -51,25 +45,14 @@ def one_study(name, number):
     }
 
 
-def null_study(name, number):
-    p = simulated(name, NULL_ONLY, number).p_search
-    return {"p ≤ 0.05": p <= 0.05, "p ≤ 0.5": p <= 0.5}
-
-
-def means(study, name, count):
-    return pd.DataFrame(Runner(jobs=None).map(partial(study, name), range(count), name)).mean()
+def means(name, count):
+    studies = Runner(jobs=None).map(partial(one_study, name), range(count), name)
+    return pd.DataFrame(studies).mean()
 
 
 def main(studies="100", *names):
-    count, names = int(studies), names or SCENARIOS
-    nulls = [name for name in names if not SCENARIOS[name].effect]
-    for study, chosen, runs in (
-        (one_study, names, count),
-        (null_study, nulls, count * NULL_STUDIES_PER_STUDY),
-    ):
-        table = pd.DataFrame({name: means(study, name, runs) for name in chosen}).T
-        if len(table):
-            print(f"Means over {runs:,} studies\n{table.to_string(float_format='{:.3f}'.format)}")
+    table = pd.DataFrame({name: means(name, int(studies)) for name in names or SCENARIOS}).T
+    print(f"Means over {studies} studies\n{table.to_string(float_format='{:.3f}'.format)}")
 
 
 if __name__ == "__main__":

@@ -3,19 +3,21 @@
 Every value is a sum of normal parts: reader, case, reader × case, and each of those × level.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.integrate import quad
 from scipy.special import ndtr, ndtri
 
 from mammogaze.core.arrays import Floats
 from mammogaze.stats.accuracy import analyse_accuracy
 from mammogaze.stats.comparisons import Factor, compare, compare_accuracy, summarise
 from mammogaze.stats.contrasts import Scale
-from mammogaze.stats.merit import Merit, Responses
+from mammogaze.stats.merit import UNMARKED, Merit, Responses
 
 LEVELS = np.array(["a", "b"], dtype=object)
 SCALES: dict[str, Scale] = {
@@ -104,6 +106,16 @@ def simulate_ratings(design: Design, rng: np.random.Generator, effect: float = 0
     )
 
 
+def with_marks(ratings: pd.DataFrame) -> Responses:
+    """A recall is one mark: on the only lesion of a diseased case, or else a false one."""
+    marks = (
+        ratings["rating"].where(ratings["recall"], UNMARKED).rename_axis("reading").reset_index()
+    )
+    diseased = ratings["truth"] == 1
+    lesions = marks[diseased].assign(lesion=1, weight=1.0)
+    return Responses(ratings, lesions, marks[~diseased & ratings["recall"]])
+
+
 def check_study(
     design: Design, rng: np.random.Generator, *, by: Factor = "level", effect: float = 0.0
 ) -> list[Check]:
@@ -127,7 +139,7 @@ def check_study(
             row = summarise(measures, name, by=by, scale=scale).iloc[-1]
             checks.append(_check(f"mean of {name}", row, _mean_in_b(name, row["limit_ms"])))
     if by == "level":
-        checks += _multi_reader_checks(ratings, truths)
+        checks += multi_reader_checks(Responses(ratings), MERITS, truths)
     if design.between != "conditions":
         ratings["condition"] = ""
     if design.between != "conditions" or by != "level":
@@ -147,10 +159,12 @@ def true_effects(effect: float) -> dict[str, float]:
     }
 
 
-def _multi_reader_checks(ratings: pd.DataFrame, truths: dict[str, float]) -> Iterator[Check]:
+def multi_reader_checks(
+    responses: Responses, merits: Sequence[Merit], truths: Mapping[str, float]
+) -> Iterator[Check]:
     """With the levels as conditions, so that readers or cases may be nested in them."""
-    tables = analyse_accuracy(Responses(ratings), MERITS).tables
-    for merit in MERITS:
+    tables = analyse_accuracy(responses, merits).tables
+    for merit in merits:
         test, mean = (
             _last(tables[name], merit) for name in ("mrmc_differences", "mrmc_conditions")
         )
@@ -190,9 +204,17 @@ def _mean_in_b(name: str, limit_ms: float = np.nan) -> float:
         "first_hit_ms": MEDIAN_HIT_MS
         * np.exp(z * ndtr(-z) - np.exp(-(z**2) / 2) / (2 * np.pi) ** 0.5),
         "auc": ndtr(SEPARATION / 2**0.5),
+        "wafroc": _true_wafroc(),
         "sensitivity": ndtr(SEPARATION - RECALL_FROM),
     }
     return float(means[name])
+
+
+@cache
+def _true_wafroc() -> float:
+    """P(a lesion is marked, and above a normal case) + ½ P(neither is marked)."""
+    wins, _ = quad(lambda share: ndtr(SEPARATION - ndtri(share)), 0, ndtr(SEPARATION - RECALL_FROM))
+    return float(wins + ndtr(RECALL_FROM) * ndtr(RECALL_FROM - SEPARATION) / 2)
 
 
 def _layout(design: Design, rng: np.random.Generator) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from mammogaze.stats.two_way_jackknife import Estimate
 
 _DIFFERENCE = ["a", "b", "difference", "se", "low", "high", "t", "df", "p"]
 TABLES = {
-    "mrmc": ["F", "df1", "df2", "p", "readers", "cases", "method"],
+    "mrmc": ["F", "df1", "df2", "p", "readers", "cases", "method", "df2_hillis", "p_hillis"],
     "mrmc_conditions": [
         *("condition", "value", "se", "low", "high"),
         *("low_hillis", "high_hillis", "df", "readers"),
@@ -30,6 +30,7 @@ TABLES = {
     "mrmc_covariances": ["var", "cov1", "cov2", "cov3"],
 }
 ORH = "Obuchowski-Rockette-Hillis"
+FEWER_DF = "df lowered for few readers"
 FEW_CASES = 10
 TOO_FEW = "rests on a single normal case or a single cancer"
 
@@ -54,6 +55,11 @@ def analyse_accuracy(
         for name, found in _tables(figures, merit, method).items():
             rows[name] += [{"fom": merit} | row for row in found]
         results.notes += _limits(figures, MERIT_NAMES[merit])
+    if any(FEWER_DF in row["method"] for row in rows["mrmc"]):
+        results.notes.append(
+            "With so few readers Hillis's test of the conditions rejects too often, so p has fewer "
+            "degrees of freedom. p_hillis in the table mrmc is what other programs print."
+        )
     results.notes = list(dict.fromkeys(results.notes))
     results.tables = {
         name: pd.DataFrame(rows[name], columns=["fom", *columns])
@@ -90,8 +96,8 @@ def _untested(figures: Figures) -> dict[str, list[Row]]:
 
 
 def _plain_figures(figures: Figures) -> list[Row]:
-    rows: list[Row] = figures.cells.assign(value=figures.values).to_dict("records")
-    return rows
+    cells = zip(figures.cells.to_numpy(), figures.values, strict=True)
+    return [{"condition": c, "reader": r, "value": value} for (c, r), value in cells]
 
 
 def _sizes(figures: Figures) -> Row:
@@ -107,8 +113,10 @@ def _tests(figures: Figures, covariance: Floats, method: Covariance) -> dict[str
     (main, *others), differences = mrmc.f_tests(anova), mrmc.differences(anova, figures)
     readers = "readers nested in conditions, " if anova.nested else ""
     name = f"{ORH}, {readers}{main['analysis']}, {method} covariances"
+    name += f", {FEWER_DF}" * bool(main["df2"] < main["df2_hillis"])
     if np.isnan(main["p"]):
-        main["df2"], name = np.nan, f"{NOT_TESTED}the differences do not vary over readers or cases"
+        main["df2"] = main["df2_hillis"] = np.nan
+        name = f"{NOT_TESTED}the differences do not vary over readers or cases"
     return {
         "mrmc": [main | _sizes(figures) | {"method": name}],
         "mrmc_differences": _adjusted(
@@ -145,6 +153,7 @@ def _figure(found: Estimate, figures: Figures, cells: Ints, merit: Merit) -> Row
     """Hillis's df take the covariances over cases as known. Here the rarer class adds its own."""
     normal, diseased = figures.normal_shares[cells] > 0, figures.diseased_shares[cells] > 0
     rarer = min(int(side.any(axis=0).sum()) or np.inf for side in (normal, diseased))
+    found = replace(found, df=mrmc.safe_df(found.df, len(cells) - 1))
     if merit in SHARES:
         limits = share_interval(found, observations=int((normal | diseased).sum()), cases=rarer)
     else:
@@ -163,8 +172,6 @@ def _limits(figures: Figures, name: str) -> list[str]:
             f"The mean {name} and its test leave out the readers who had fewer than two of the "
             f"normal cases or cancers that it needs: {who}{', ...' if len(cells) > 10 else ''}."
         )
-    if figures.cells["reader"].nunique() == 2 and figures.cells["condition"].nunique() > 1:
-        notes.append("With only two readers, the test of the conditions rejects too often.")
     sides = figures.normal_shares, figures.diseased_shares
     sizes = np.count_nonzero(sides, axis=2)[:, figures.testable]
     if sizes[sizes > 0].min() < FEW_CASES:

@@ -16,6 +16,7 @@ Covariance = Literal["jackknife", "delong"]
 Row = dict[str, Any]
 RANDOM, FIXED_READERS, FIXED_CASES = "random readers and cases", "fixed readers", "fixed cases"
 ROUNDING = 1e-20
+ENOUGH_READERS = 4  # for Hillis's df to hold the level
 
 
 def covariances(figures: Figures, method: Covariance) -> Floats:
@@ -32,6 +33,20 @@ def covariances(figures: Figures, method: Covariance) -> Floats:
         shares = figures.normal_shares + figures.diseased_shares
         deviations = (figures.left_out - figures.values[:, None]) * (1 - shares) ** 0.5
     return np.asarray(deviations @ deviations.T)
+
+
+def safe_df(hillis_df: float, df_e: int, df1: int = 1) -> float:
+    """Hillis's df, lowered for few readers, whose mean square is often far too small by chance.
+
+    His are df_e × (D / MS)². The power is 1 for three readers, and ½ for two.
+
+    >>> [safe_df(16 * df_e, df_e) for df_e in (1, 2, 3)]
+    [2.0, 8.0, 48]
+    """
+    readers = df_e // df1 + 1
+    if not df_e or readers >= ENOUGH_READERS:
+        return hillis_df
+    return float(df_e * (hillis_df / df_e) ** ((readers - 1) / 4))
 
 
 @dataclass(frozen=True)
@@ -55,17 +70,23 @@ class Anova:
     case_part: float
     fixed_error: float
 
-    def errors(self) -> dict[str, tuple[float, float]]:
-        """The error term and its df in each analysis that the number of readers allows.
+    @property
+    def error(self) -> float:
+        """D = MS(TR) + r max(Cov2 − Cov3, 0)."""
+        return self.ms_e + max(self.case_part, 0.0)
 
-        D = MS(TR) + r max(Cov2 − Cov3, 0), on D² / (MS(TR)² / its df) degrees of freedom.
-        """
+    @property
+    def hillis_df(self) -> float:
+        """D² / (MS(TR)² / its df)."""
+        return self.df_e * (self.error / self.ms_e) ** 2 if self.ms_e > ROUNDING else np.inf
+
+    def errors(self) -> dict[str, tuple[float, float]]:
+        """The error term and its df in each analysis that the number of readers allows."""
         fixed = {FIXED_READERS: (self.fixed_error, np.inf)}
         if not self.df_e:
             return fixed
-        error = self.ms_e + max(self.case_part, 0.0)
-        df = self.df_e * (error / self.ms_e) ** 2 if self.ms_e > ROUNDING else np.inf
-        return {RANDOM: (error, df)} | fixed | {FIXED_CASES: (self.ms_e, self.df_e)}
+        df = safe_df(self.hillis_df, self.df_e, self.df1)
+        return {RANDOM: (self.error, df)} | fixed | {FIXED_CASES: (self.ms_e, self.df_e)}
 
 
 def fit(figures: Figures, covariance: Floats) -> Anova | None:
@@ -101,9 +122,10 @@ def f_tests(anova: Anova) -> list[Row]:
     for analysis, (error, df2) in anova.errors().items():
         f = anova.ms_t / error if error > ROUNDING else np.nan
         chi_square = anova.df1 * f if np.isinf(df2) else np.nan
-        p = stats.chi2.sf(chi_square, anova.df1) if np.isinf(df2) else stats.f.sf(f, anova.df1, df2)
-        row = {"F": f, "df1": anova.df1, "df2": df2, "p": p, "chi_square": chi_square}
-        rows.append({"analysis": analysis} | row)
+        row = {"F": f, "df1": anova.df1, "df2": df2, "p": _p(f, anova.df1, df2)}
+        rows.append({"analysis": analysis, "chi_square": chi_square} | row)
+    main, df2 = rows[0], anova.hillis_df
+    main |= {"df2_hillis": df2, "p_hillis": _p(main["F"], anova.df1, df2)}
     return rows
 
 
@@ -156,6 +178,10 @@ def components(figures: Figures, covariance: Floats) -> Row:
         "cov3": ~reader & ~condition,
     }
     return {name: covariance[it].mean() if it.any() else np.nan for name, it in pairs.items()}
+
+
+def _p(f: float, df1: int, df2: float) -> float:
+    return float(stats.chi2.sf(df1 * f, df1) if np.isinf(df2) else stats.f.sf(f, df1, df2))
 
 
 def _estimate(value: float, variance: float, df: float) -> Estimate:

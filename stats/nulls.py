@@ -1,19 +1,22 @@
 """The whole search again on tables without a difference, and the p values that follow."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from mammogaze.core.arrays import Array, Bools, Floats
+from mammogaze.core.arrays import Array, Bools, Floats, Ints
 from mammogaze.core.parallel import Runner
 from mammogaze.core.seeds import stream
 from mammogaze.stats.cohort import Cohort, Stratum
-from mammogaze.stats.discriminant import Scatter
+from mammogaze.stats.discriminant import Scatter, standardised
 from mammogaze.stats.search import best_subsets
-from mammogaze.stats.selection_settings import SelectionSettings
+from mammogaze.stats.selection_settings import Null, SelectionSettings
 
 REPLICATES_PER_TASK = 5
+
+Draw = Callable[[np.random.Generator], tuple[Scatter, Bools]]
 
 
 def null_areas(
@@ -25,7 +28,7 @@ def null_areas(
     rules = replace(settings, fitness=fitness, nulls=0)
     starts = range(0, settings.nulls, REPLICATES_PER_TASK)
     tasks = [range(start, min(start + REPLICATES_PER_TASK, settings.nulls)) for start in starts]
-    work = partial(_search_replicates, values, cohort.truth, cohort.strata(), rules, seed)
+    work = partial(_search_replicates, values, cohort, cohort.strata(), rules, seed)
     done = runner.replicates(work, tasks, "Null replicates, in fives") if tasks else []
     return np.vstack([np.empty((0, len(settings.sizes))), *(each["areas"] for each in done)])
 
@@ -46,11 +49,35 @@ def min_p(observed: Floats, nulls: Floats) -> tuple[Floats, Floats]:
     return reached[0] / len(areas), as_small.mean(axis=0)
 
 
-def permuted(truth: Bools, strata: list[Stratum], rng: np.random.Generator) -> Bools:
-    labels = np.empty_like(truth)
+def permuted(rows: Array, strata: list[Stratum], rng: np.random.Generator) -> Array:
+    """The labels or the values of `rows`, exchanged among patients of one shape."""
+    shuffled = np.empty_like(rows)
     for stratum in strata:
-        labels[stratum.rows] = truth[stratum.shuffled(rng)]
-    return labels
+        shuffled[stratum.rows] = rows[stratum.shuffled(rng)]
+    return shuffled
+
+
+def mirrored(
+    centred: Floats, tied: Bools, patient: Ints, strata: list[Stratum], rng: np.random.Generator
+) -> Floats:
+    """Each patient's rows × +1 or −1: a wild bootstrap, in which each class keeps its spread.
+
+    Mirroring would break the ties of the `tied` columns, so those are permuted instead.
+    """
+    values: Floats = centred * rng.choice([-1.0, 1.0], patient.max() + 1)[patient, None]
+    if tied.any():
+        values[:, tied] = permuted(centred[:, tied], strata, rng)
+    return values
+
+
+def mostly_tied(values: Floats) -> Bools:
+    """The columns in which half of the rows or more have one value.
+
+    >>> mostly_tied(np.array([[0, 1, 5], [0, 2, 5], [1, 3, 6], [1, 4, 7]]))
+    array([ True, False,  True])
+    """
+    ordered, span = np.sort(values, axis=0), (len(values) - 1) // 2
+    return np.asarray((ordered[span:] == ordered[: len(values) - span]).any(axis=0))
 
 
 def resampled(
@@ -67,17 +94,27 @@ def resampled(
 
 def _search_replicates(
     values: Floats,
-    truth: Bools,
+    cohort: Cohort,
     strata: list[Stratum],
     settings: SelectionSettings,
     seed: int,
     replicates: range,
 ) -> dict[str, Array]:
-    shared = Scatter(values) if settings.null == "permute" else None
-    by_column = settings.null == "bootstrap-columns"
-    areas = []
-    for replicate in replicates:
-        rng = stream(seed, "selection null", replicate)
-        scatter = shared or Scatter(resampled(values, strata, rng, by_column=by_column))
-        areas.append(best_subsets(scatter, permuted(truth, strata, rng), settings, rng).areas)
-    return {"areas": np.array(areas)}
+    draw = _drawing(settings.null, values, cohort, strata)
+    streams = (stream(seed, "selection null", replicate) for replicate in replicates)
+    return {"areas": np.array([best_subsets(*draw(rng), settings, rng).areas for rng in streams])}
+
+
+def _drawing(null: Null, values: Floats, cohort: Cohort, strata: list[Stratum]) -> Draw:
+    """A function that draws one replicate's table and labels."""
+    truth = cohort.truth
+    if null == "mirror":
+        mirror = partial(
+            mirrored, standardised(values), mostly_tied(values), cohort.patient, strata
+        )
+        return lambda rng: (Scatter(mirror(rng)), truth)
+    if null == "permute":
+        shared = Scatter(values)
+        return lambda rng: (shared, permuted(truth, strata, rng))
+    resample = partial(resampled, values, strata, by_column=null == "bootstrap-columns")
+    return lambda rng: (Scatter(resample(rng)), permuted(truth, strata, rng))

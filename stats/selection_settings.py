@@ -6,7 +6,7 @@ from typing import Literal
 from mammogaze.core.errors import InputError
 from mammogaze.core.settings import Settings, setting
 
-Null = Literal["permute", "bootstrap-rows", "bootstrap-columns"]
+Null = Literal["mirror", "permute", "bootstrap-rows", "bootstrap-columns"]
 Search = Literal["default", "paper"]
 Fitness = Literal["leave-one-out", "training"]
 NullFitness = Literal["same", "training"]
@@ -24,8 +24,8 @@ class SelectionSettings(Settings):
     )
     nulls: int = setting(500, "Replicates of the null; 0 skips it.", least=0, most=100_000)
     null: Null = setting(
-        "permute",
-        "A replicate permutes the labels, or resamples the rows or each column as well.",
+        "mirror",
+        "A replicate mirrors patients about the mean, permutes the labels, or resamples as well.",
         paper="bootstrap-rows",
     )
     search: Search = setting(

@@ -32,7 +32,8 @@ def design_notes(cohort: Cohort, settings: SelectionSettings) -> list[str]:
         notes.append(f"The {rows:,} rows belong to {patients:,} patients, who are kept whole.")
     if settings.outer_repeats and rarer < settings.outer_folds:
         notes.append(f"One class has only {rarer} patients, so there are {rarer} outer folds.")
-    if settings.nulls and (fixed := cohort.fixed_rows()) > rows / 4:
+    shuffles = settings.nulls and settings.null != "mirror"
+    if shuffles and (fixed := cohort.fixed_rows()) > rows / 4:
         notes.append(
             f"{count(fixed, 'row')} of {rows:,} keep their label in every replicate, because no "
             "patient with as many rows has the other label. The test has less power for that."
@@ -68,8 +69,11 @@ def _null_notes(by_size: pd.DataFrame, settings: SelectionSettings) -> list[str]
             f"k = {series(saturated)} cannot be tested: with so many features, the search often "
             "reaches an area of 1 by chance."
         )
-    if settings.null != "permute":
-        notes.append(f"The null {settings.null} does not hold its level exactly; permute does.")
+    if settings.null != "mirror":
+        notes.append(
+            f"The null {settings.null} takes the classes to be alike in spread. Where they are "
+            "not, its p can be far too small; that of the default null, mirror, holds."
+        )
     if settings.null_fitness == "training" and settings.fitness != "training":
         notes.append(
             "As in the paper, leave-one-out areas are set against a null of training areas, which "

@@ -13,6 +13,10 @@ CHAKRABORTY_2017 = (
     "Chakraborty DP. Observer Performance Methods for Diagnostic Imaging: Foundations, Modeling, "
     "and Applications with R-Based Examples. CRC Press, 2017."
 )
+DAVIDSON_2008 = (
+    "Davidson R, Flachaire E. The wild bootstrap, tamed at last. Journal of Econometrics "
+    "2008;146:162–169."
+)
 HANLEY_1982 = (
     "Hanley JA, McNeil BJ. The meaning and use of the area under a receiver operating "
     "characteristic (ROC) curve. Radiology 1982;143:29–36."

@@ -8,6 +8,9 @@ from mammogaze.core.results import Results
 from mammogaze.report.wording import ALPHA, count, p_text
 
 _NULLS = {
+    "mirror": "of a wild bootstrap (Davidson and Flachaire, 2008), in which each patient's "
+    "features were mirrored about their means with probability ½, so that each class kept its "
+    "spread (features with one value in half of the rows or more were permuted instead)",
     "permute": "with the labels permuted among patients",
     "bootstrap-rows": "with the patients resampled and the labels assigned at random",
     "bootstrap-columns": "with each feature resampled on its own and the labels assigned at random",
@@ -33,7 +36,7 @@ def findings(results: Results) -> list[str]:
         settings = _settings(results)
         training = "training" in (settings["fitness"], settings["null_fitness"])
         area = "the training area" if training else "it"
-        by_chance = f"; with random labels {area} typically reaches {best['null_median']:.2f}"
+        by_chance = f"; by chance alone {area} typically reaches {best['null_median']:.2f}"
     return [
         " ".join(filter(None, [_verdict(estimate, by_size), *_figures(estimate)])),
         f"The search's own best leave-one-out area, {best['auc_loo_selected']:.2f} with "

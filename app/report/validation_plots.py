@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mammogaze.pipelines.validation.settings import LEAST_COVERAGE, MOST_FALSE_POSITIVES, NOT_NULL
+from mammogaze.pipelines.validation.settings import LEAST_COVERAGE, MOST_FALSE_POSITIVES
 from mammogaze.report.style import MUTED, PAGE_WIDTH_IN, SERIES_COLOURS, new_figure
 from mammogaze.report.wording import ALPHA
 
@@ -90,8 +90,7 @@ def _forest(
 
 def _rows(table: pd.DataFrame, name: str, *, row_in: float) -> tuple[Figure, Axes, np.ndarray]:
     """Axes with a line for each row, under a bold line for each scenario."""
-    aside = np.where(table.verdict == NOT_NULL, f" ({NOT_NULL})", "")
-    headings = (table.part + ": " + table.scenario + aside).to_numpy()
+    headings = (table.part + ": " + table.scenario).to_numpy()
     starts = np.r_[True, headings[1:] != headings[:-1]]
     rows = np.arange(len(table)) + starts.cumsum()
     figure = new_figure(0.9 + row_in * (rows[-1] + 1), width_in=PAGE_WIDTH_IN)

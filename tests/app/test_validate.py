@@ -39,7 +39,7 @@ def test_every_part_is_tabled_and_drawn(folder, found):
 
 def test_together_the_defaults_keep_their_level(found):
     """Some 50 tests and 60 intervals of 8 studies each, so the limits are wide."""
-    assert found["false_positives"].query("verdict != 'not a null'").rate.mean() < 0.08
+    assert found["false_positives"].rate.mean() < 0.08
     assert found["interval_coverage"].coverage.mean() > 0.92
 
 

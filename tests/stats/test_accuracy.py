@@ -5,12 +5,18 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from mammogaze.simulators.null_readers import Design, simulate_ratings
+from mammogaze.simulators.null_readers import (
+    Design,
+    multi_reader_checks,
+    simulate_ratings,
+    with_marks,
+)
 from mammogaze.stats.accuracy import analyse_accuracy
 from mammogaze.stats.merit import Responses
+from mammogaze.stats.mrmc import safe_df
 from mammogaze.stats.roc import delong
 
-READERS, CASES = 3, 16
+READERS, CASES = 4, 16
 
 
 def ratings_of(seed=0, **design):
@@ -51,6 +57,7 @@ def test_a_crossed_design_follows_hillis(seed):
     tables = analysed(ratings).tables
     expected = [ms_t / error, 1, df2, stats.f.sf(ms_t / error, 1, df2)]
     assert list(tables["mrmc"].loc[0, ["F", "df1", "df2", "p"]]) == pytest.approx(expected)
+    assert list(tables["mrmc"].loc[0, ["df2_hillis", "p_hillis"]]) == pytest.approx(expected[2:])
     interval = stats.t.interval(0.95, df2, gaps.mean(), (2 * error / READERS) ** 0.5)
     assert list(tables["mrmc_differences"].loc[0, ["low", "high"]]) == pytest.approx(interval)
     assert list(tables["mrmc_readers"]["value"]) == pytest.approx(theta.ravel())
@@ -78,8 +85,32 @@ def test_one_reader_gets_delongs_paired_test():
     assert "fixed readers" in test["method"]
 
 
-def test_two_readers_are_warned_of():
-    assert "only two readers" in analysed(ratings_of(readers=2, cases=20)).notes[0]
+@pytest.mark.parametrize(("readers", "conditions"), [(2, 2), (3, 2), (3, 3), (4, 2)])
+def test_few_readers_keep_the_level_where_hillis_is_at_his_worst(readers, conditions):
+    """Exact rates, by integrating over MS(TR), with the part of the cases known."""
+    df1, df_e = conditions - 1, (conditions - 1) * (readers - 1)
+    quantiles = stats.chi2.ppf((np.arange(400) + 0.5) / 400, df_e) / df_e
+    for share in (0.5, 0.85, 0.9, 0.95, 0.97):
+        error = share * quantiles + 1 - share
+        df2 = [safe_df(it, df_e, df1) for it in df_e * (error / (share * quantiles)) ** 2]
+        assert stats.chi2.sf(df1 * stats.f.isf(0.05, df1, df2) * error, df1).mean() < 0.065
+
+
+def test_few_readers_get_hillis_beside_the_safer_test():
+    ratings = ratings_of(readers=3, cases=60, case_by_level_sd=1)
+    results = analysed(ratings)
+    test, pair = results.tables["mrmc"].iloc[0], results.tables["mrmc_differences"].iloc[0]
+    assert 2 < test["df2"] == pytest.approx((2 * test["df2_hillis"]) ** 0.5)
+    assert test["p_hillis"] == pytest.approx(stats.f.sf(test["F"], 1, test["df2_hillis"]))
+    assert test["p_hillis"] < test["p"] == pytest.approx(pair["p"])
+    assert "p_hillis" in results.notes[0]
+
+
+def test_the_simulated_marks_have_the_wafroc_that_is_taken_as_true():
+    design = Design(readers=1, cases=40_000, reader_sd=0, reader_by_level_sd=0)
+    responses = with_marks(simulate_ratings(design, np.random.default_rng(1)))
+    checks = list(multi_reader_checks(responses, ["wafroc"], {"wafroc": 0.0}))
+    assert [check.covered for check in checks] == [1, 1]
 
 
 def test_a_reader_of_one_condition_does_not_bias_the_difference():

@@ -66,6 +66,34 @@ def test_noise_gives_a_uniform_p_and_an_area_of_a_half(views):
     assert np.mean([study.nested.low < 0.5 < study.nested.high for study in studies]) >= 0.92
 
 
+def noise_p(draw, **changes):
+    """p on 60 tables of 30 + 10 rows whose classes have equal means."""
+    truth, settings = np.arange(40) < 30, {"k": (2, 2), "nulls": 9, "outer_repeats": 0} | changes
+    tables = (draw(np.random.default_rng(seed), truth[:, None]) for seed in range(60))
+    return np.array([run(it, truth, seed=at, **settings).p_search for at, it in enumerate(tables)])
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, positive: rng.normal(size=(40, 12)) * np.where(positive, 1, 3),
+        lambda rng, positive: (
+            rng.normal(size=(40, 12)) * np.where(positive, 0.3, 1)
+            + rng.normal(size=(40, 1)) * positive
+        ),
+    ],
+    ids=["unequal SDs", "unequal correlations"],
+)
+def test_unequal_spread_fools_the_permutation_but_not_the_default(draw):
+    assert noise_p(draw).mean() == pytest.approx(0.55, abs=0.1)  # uniform on 0.1, 0.2, ... 1
+    assert noise_p(draw, null="permute").mean() < 0.35
+
+
+def test_yes_or_no_features_give_a_uniform_p():
+    p = noise_p(lambda rng, _: 1.0 * (rng.random((40, 12)) < 0.25))
+    assert p.mean() == pytest.approx(0.55, abs=0.1)
+
+
 def test_twin_views_taken_for_patients_would_fool_the_test():
     values, truth, patient = planted(2, rows=24, features=40, views=4)
     assert (
@@ -108,15 +136,16 @@ def test_the_papers_null_is_of_training_areas():
     assert training.nulls.mean() > same.nulls.mean() + 0.03
 
 
-def test_the_three_nulls_differ_as_they_should():
+def test_the_nulls_differ_as_they_should():
     """Twenty near copies are one chance to fit, until each column is resampled on its own."""
     values, truth, _ = planted(7, features=20)
     copies = values[:, :1] + 0.01 * values
-    permute, rows, columns = (
-        run(copies, truth, k=(1, 1), nulls=60, outer_repeats=0, null=null).nulls
-        for null in ("permute", "bootstrap-rows", "bootstrap-columns")
+    mirror, permute, rows, columns = (
+        run(copies, truth, k=(1, 1), nulls=250, outer_repeats=0, null=null).nulls
+        for null in ("mirror", "permute", "bootstrap-rows", "bootstrap-columns")
     )
     assert columns.mean() > max(permute.mean(), rows.mean()) + 0.1
+    assert mirror.mean() == pytest.approx(permute.mean(), abs=0.04)
     assert (permute != rows).any()
 
 

@@ -49,7 +49,7 @@ def pilot_design(estimate: pd.Series) -> FeatureDesign:
 def masses_power(
     settings: PowerSettings, pilot: FeatureDesign | None, *, seed: int, runner: Runner
 ) -> Results:
-    """The studies of one size share one null: on such features, permuting gives each the same."""
+    """The studies of one size share one null, of studies without an effect: theirs are like it."""
     like = pilot or USUAL
     like = replace(
         like,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mammogaze.pipelines.monte_carlo import Experiment, Trial
 from mammogaze.pipelines.validation import images, trials
 from mammogaze.pipelines.validation.recovery import recovery_trial
-from mammogaze.pipelines.validation.settings import SPREAD_ALONE, Part
+from mammogaze.pipelines.validation.settings import Part
 from mammogaze.simulators.designs import ReadingDesign
 from mammogaze.simulators.null_features import FeatureDesign
 from mammogaze.simulators.null_readers import Design
@@ -103,6 +103,16 @@ SCENARIOS = [
         "The slope over years of experience, with 8 readers and 20 cases.",
         partial(trials.readers_trial, Design(readers=8, cases=20), "years"),
     ),
+    *(
+        Scenario(
+            "readers",
+            f"{readers} readers, 200 cases",
+            f"{readers} readers read 200 cases under two conditions. With so many cases the "
+            "readers' differences rule the error, which is hardest on the multi-reader test.",
+            partial(trials.areas_trial, Design(readers=readers, cases=200)),
+        )
+        for readers in (2, 3, 4)
+    ),
     Scenario(
         "roc",
         "71 masses, uneven",
@@ -126,9 +136,9 @@ SCENARIOS = [
     ),
     Scenario(
         "selection",
-        SPREAD_ALONE,
-        "43 malignant and 28 benign masses, and 12 features of equal means. The benign have twice "
-        "the SD, so the classes do differ, but no linear score can tell them apart.",
+        "noise, uneven",
+        "43 malignant and 28 benign masses, and 12 features of noise. The benign have twice the "
+        "SD, which no linear score can use.",
         partial(trials.search_trial, FeatureDesign(malignant=43, benign=28, malignant_sd=0.5)),
     ),
     Scenario(

@@ -13,8 +13,6 @@ MOST_FALSE_POSITIVES = 0.065
 LEAST_COVERAGE = 0.92
 FULL_STUDIES = 1000
 HOLDS, FAILS, AGREE, DIFFER, UNDECIDED = "holds", "fails", "agree", "differ", "too few studies"
-# A permutation tests for any difference, so this scenario is shown, but is no null study of it.
-SPREAD_ALONE, NOT_NULL = "classes differ in spread", "not a null"
 
 
 @dataclass(frozen=True, kw_only=True)

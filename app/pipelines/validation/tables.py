@@ -15,8 +15,6 @@ from mammogaze.pipelines.validation.settings import (
     HOLDS,
     LEAST_COVERAGE,
     MOST_FALSE_POSITIVES,
-    NOT_NULL,
-    SPREAD_ALONE,
     UNDECIDED,
 )
 from mammogaze.pipelines.validation.trials import AREA, BY_PAPER, COVERED, REJECTED
@@ -27,8 +25,7 @@ _KEY = ["part", "scenario", "subject"]
 def false_positives(seen: pd.DataFrame, studies: int) -> pd.DataFrame:
     table = _beside_paper(seen, REJECTED, "rate").rename(columns={"subject": "test"})
     excess = table[["rate", "low", "high"]].to_numpy() - MOST_FALSE_POSITIVES
-    verdicts = np.where(table.scenario == SPREAD_ALONE, NOT_NULL, _verdicts(excess, studies))
-    return table.assign(verdict=verdicts)
+    return table.assign(verdict=_verdicts(excess, studies))
 
 
 def coverage(seen: pd.DataFrame, studies: int) -> pd.DataFrame:

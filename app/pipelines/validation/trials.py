@@ -1,6 +1,6 @@
 """One study at the level of features, put through the same functions as a real one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +10,20 @@ from mammogaze.core.arrays import Floats
 from mammogaze.pipelines.monte_carlo import Observation
 from mammogaze.report.wording import ALPHA
 from mammogaze.simulators.null_features import FeatureDesign, simulate_features
-from mammogaze.simulators.null_readers import Design, check_study
+from mammogaze.simulators.null_readers import (
+    Check,
+    Design,
+    check_study,
+    multi_reader_checks,
+    simulate_ratings,
+    with_marks,
+)
 from mammogaze.simulators.null_regions import RegionDesign, simulate_regions
 from mammogaze.stats.anova import anova
 from mammogaze.stats.art_validation import cross_validate
 from mammogaze.stats.cohort import Cohort
 from mammogaze.stats.comparisons import Factor
+from mammogaze.stats.merit import Merit
 from mammogaze.stats.roc import delong
 from mammogaze.stats.selection import Selection, select
 from mammogaze.stats.selection_settings import SelectionSettings
@@ -25,15 +33,17 @@ Observations = Iterator[Observation]
 REJECTED, COVERED, AREA = "rejected", "covered", "area"
 BY_PAPER = " by the paper's procedure"
 TRUE_AREA, SELECTED_AREA, NESTED_AREA = "true", "selected", "nested"
-# The search, its null and its folds as by default, but for fewer sizes and replicates.
-# With 39 replicates p can be exactly 0.05.
-SEARCH = SelectionSettings(k=(2, 3), nulls=39)
+# The default search, null and folds, with fewer sizes, replicates and repeats. With 39 or 19
+# replicates p can be exactly 0.05. One repeat is the harder test: its estimate varies more.
+SEARCH = SelectionSettings(k=(2, 3), nulls=39, outer_repeats=1)
+PAPER_NULLS = 19
 _MEASURES = {
     "normal": "a plain measure",
     "skewed": "a skewed measure",
     "binary": "a share",
     "first_hit_ms": "time to first hit",
     "auc": "AUC",
+    "wafroc": "wAFROC",
     "sensitivity": "sensitivity",
 }
 
@@ -93,7 +103,18 @@ def art_trial(design: RegionDesign, rng: np.random.Generator) -> Observations:
 
 
 def readers_trial(design: Design, by: Factor, rng: np.random.Generator) -> Observations:
-    for name, p, covered in check_study(design, rng, by=by):
+    return _reader_observations(check_study(design, rng, by=by))
+
+
+def areas_trial(design: Design, rng: np.random.Generator) -> Observations:
+    """The multi-reader test alone, of the areas under the ROC and the wAFROC curve."""
+    merits: list[Merit] = ["auc", "wafroc"]
+    responses = with_marks(simulate_ratings(design, rng))
+    return _reader_observations(multi_reader_checks(responses, merits, dict.fromkeys(merits, 0.0)))
+
+
+def _reader_observations(checks: Iterable[Check]) -> Observations:
+    for name, p, covered in checks:
         start, _, last = name.rpartition(" ")
         start = "comparison of" if name in _MEASURES else start
         subject = f"{start} {_MEASURES.get(last, last)}"
@@ -123,7 +144,7 @@ def search_checks(values: Floats, cohort: Cohort, rng: np.random.Generator) -> O
     """The paper's null resamples rows, knows no patients, and is judged size by size."""
     settings, seed = replace(SEARCH, outer_repeats=0), draw_seed(rng)
     ours = select(values, cohort, settings, seed=seed)
-    rows = replace(settings, null="bootstrap-rows")
+    rows = replace(settings, null="bootstrap-rows", nulls=PAPER_NULLS)
     papers = select(values, Cohort.of(cohort.truth), rows, seed=seed)
     yield Observation("selection, one size", REJECTED, _rejected(ours.p))
     yield Observation("selection, one size", REJECTED + BY_PAPER, _rejected(papers.p))

@@ -23,6 +23,7 @@ from mammogaze.report.effects import (
 )
 from mammogaze.report.factor_plots import draw_means, figure_name
 from mammogaze.report.wording import ALPHA, capital, number, p_text, series
+from mammogaze.stats.accuracy import FEWER_DF
 from mammogaze.stats.mrmc import FIXED_READERS
 from mammogaze.stats.significance import NOT_TESTED
 
@@ -207,6 +208,11 @@ def _methods(results: Results) -> Iterator[str]:
             f"degrees of freedom of Hillis (2007), {readers} random, and covariances by the "
             f"jackknife over patients{delong}."
         )
+        if methods.str.contains(FEWER_DF).any():
+            yield (
+                "To hold the level with so few readers, the square in Hillis's formula was "
+                "replaced by the power 1 for three readers, or ½ for two."
+            )
     else:
         yield "Standard errors followed Obuchowski and Rockette (1995) and Hillis (2007)."
     yield "Intervals of a single area were taken on the logit scale." * bool(areas)

@@ -55,7 +55,8 @@ def section(results: Results) -> Section | None:
         blocks,
         findings=findings(results),
         methods=methods(results),
-        references=[references.LEE_AND_BOTTEMA, references.HANLEY_1982],
+        references=[references.LEE_AND_BOTTEMA, references.HANLEY_1982]
+        + [references.DAVIDSON_2008] * (estimate["method"] == "mirror"),
     )
 
 
@@ -90,8 +91,8 @@ def _null_blocks(results: Results) -> list[Plot]:
     return [
         Plot(
             "selection_nulls",
-            f"What the same search finds in {count(replicates, 'replicate')} whose labels mean "
-            "nothing (Lee and Bottema's Figure 2). The line is the area found with the real labels."
+            f"What the same search finds in {count(replicates, 'replicate')} in which no feature "
+            "tells the classes apart (Lee and Bottema's Figure 2). The line is the real area."
             + untestable
             * (not by_size["testable"].all()),
             partial(plots.null_histograms, nulls, by_size),

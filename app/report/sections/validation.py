@@ -13,7 +13,6 @@ from mammogaze.pipelines.validation.settings import (
     HOLDS,
     LEAST_COVERAGE,
     MOST_FALSE_POSITIVES,
-    NOT_NULL,
 )
 from mammogaze.report import validation_plots as plots
 from mammogaze.report.blocks import Listing, Plot, Section
@@ -22,7 +21,7 @@ from mammogaze.report.wording import count, series
 Tables = dict[str, pd.DataFrame]
 
 _BARS = "Bars are 95% Monte-Carlo intervals."
-_PAPERS = {"texture": "pooled ANOVA", "selection": "row bootstrap, on twin views,"}
+_PAPERS = {"texture": "pooled ANOVA", "selection": "row bootstrap"}
 _LISTINGS = {
     "false_positives": "False positives, as shares.",
     "interval_coverage": "Coverage, as shares.",
@@ -84,14 +83,8 @@ def _plots(tables: Tables) -> Iterator[Plot]:
 def _findings(tables: Tables) -> Iterator[str]:
     if (rates := tables.get("false_positives")) is not None:
         limit = f"at most {MOST_FALSE_POSITIVES:.1%} false positives"
-        nulls, others = rates[rates.verdict != NOT_NULL], rates[rates.verdict == NOT_NULL]
-        yield _against_limit(nulls, "test", "rate", limit)
-        if len(others):
-            yield (
-                "The selection's permutation test is for any difference between the classes. Where "
-                f"they differed in spread alone, it rejected in {_span(others.rate)} of studies."
-            )
-        for part, own in nulls.dropna(subset="paper_rate").groupby("part", sort=False):
+        yield _against_limit(rates, "test", "rate", limit)
+        for part, own in rates.dropna(subset="paper_rate").groupby("part", sort=False):
             yield f"The paper's {_PAPERS[part]} gave {_span(own.paper_rate)} false positives."
     if (covered := tables.get("interval_coverage")) is not None:
         yield _against_limit(
