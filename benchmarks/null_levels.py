@@ -7,7 +7,7 @@ Only "signal" has anything to find. "radiomics" needs MAMMOGAZE_DATA.
 
 import os
 import sys
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,17 +29,16 @@ def noise(rng):
     return rng.normal(size=(len(TRUTH), len(FEATURES)))
 
 
-@cache
-def radiomics():
+def radiomics(rng):
     table = pd.read_csv(Path(os.environ["MAMMOGAZE_DATA"]) / "tables/Song2020.csv")
-    return table.drop(columns=["ID", "Target"]).to_numpy(float)
+    return rng.choice(table.drop(columns=["ID", "Target"]), len(TRUTH), replace=False)
 
 
 SCENARIOS = {
     "alike": noise,
     "skewed": lambda rng: np.exp(noise(rng)),
     "sparse": lambda rng: np.exp(noise(rng)) * (noise(rng) > 1),
-    "radiomics": lambda rng: rng.choice(radiomics(), len(TRUTH), replace=False),
+    "radiomics": radiomics,
     "spread": lambda rng: noise(rng) * np.where(MALIGNANT, 1, 2),
     "correlation": lambda rng: np.where(
         MALIGNANT, 0.3**0.5 * noise(rng) + 0.7**0.5 * noise(rng)[:, :1], noise(rng)

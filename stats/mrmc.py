@@ -16,7 +16,7 @@ Covariance = Literal["jackknife", "delong"]
 Row = dict[str, Any]
 RANDOM, FIXED_READERS, FIXED_CASES = "random readers and cases", "fixed readers", "fixed cases"
 ROUNDING = 1e-20
-ENOUGH_READERS = 4  # for Hillis's df to hold the level
+FEW_READERS_POWERS = {2: 1 / 3, 3: 1}  # they keep the level under 6% at any mix of variances
 
 
 def covariances(figures: Figures, method: Covariance) -> Floats:
@@ -38,15 +38,13 @@ def covariances(figures: Figures, method: Covariance) -> Floats:
 def safe_df(hillis_df: float, df_e: int, df1: int = 1) -> float:
     """Hillis's df, lowered for few readers, whose mean square is often far too small by chance.
 
-    His are df_e × (D / MS)². The power is 1 for three readers, and ½ for two.
+    His are df_e × (D / MS)². Here the power is 1 for three readers, and ⅓ for two.
 
-    >>> [safe_df(16 * df_e, df_e) for df_e in (1, 2, 3)]
-    [2.0, 8.0, 48]
+    >>> [round(safe_df(64 * df_e, df_e)) for df_e in (1, 2, 3)]
+    [2, 16, 192]
     """
-    readers = df_e // df1 + 1
-    if not df_e or readers >= ENOUGH_READERS:
-        return hillis_df
-    return float(df_e * (hillis_df / df_e) ** ((readers - 1) / 4))
+    power = FEW_READERS_POWERS.get(df_e // df1 + 1)
+    return float(df_e * (hillis_df / df_e) ** (power / 2)) if power else hillis_df
 
 
 @dataclass(frozen=True)

@@ -85,15 +85,15 @@ def test_one_reader_gets_delongs_paired_test():
     assert "fixed readers" in test["method"]
 
 
-@pytest.mark.parametrize(("readers", "conditions"), [(2, 2), (3, 2), (3, 3), (4, 2)])
+@pytest.mark.parametrize(("readers", "conditions"), [(2, 2), (3, 2), (2, 3), (3, 3)])
 def test_few_readers_keep_the_level_where_hillis_is_at_his_worst(readers, conditions):
     """Exact rates, by integrating over MS(TR), with the part of the cases known."""
     df1, df_e = conditions - 1, (conditions - 1) * (readers - 1)
     quantiles = stats.chi2.ppf((np.arange(400) + 0.5) / 400, df_e) / df_e
-    for share in (0.5, 0.85, 0.9, 0.95, 0.97):
+    for share in (0.5, 0.85, 0.9, 0.95, 0.99):
         error = share * quantiles + 1 - share
         df2 = [safe_df(it, df_e, df1) for it in df_e * (error / (share * quantiles)) ** 2]
-        assert stats.chi2.sf(df1 * stats.f.isf(0.05, df1, df2) * error, df1).mean() < 0.065
+        assert stats.chi2.sf(df1 * stats.f.isf(0.05, df1, df2) * error, df1).mean() < 0.06
 
 
 def test_few_readers_get_hillis_beside_the_safer_test():

@@ -211,7 +211,7 @@ def _methods(results: Results) -> Iterator[str]:
         if methods.str.contains(FEWER_DF).any():
             yield (
                 "To hold the level with so few readers, the square in Hillis's formula was "
-                "replaced by the power 1 for three readers, or ½ for two."
+                "replaced by the power 1 for three readers, or ⅓ for two."
             )
     else:
         yield "Standard errors followed Obuchowski and Rockette (1995) and Hillis (2007)."
