@@ -42,9 +42,15 @@ class TableFile(Header):
     def chunks(self, columns: Iterable[str] | None = None) -> Iterator[Table]:
         """These columns, a run of rows at a time."""
         names = self.columns if columns is None else [self.column(name) for name in columns]
+        size = max(1, CELLS_PER_CHUNK // len(self.columns))
         with closing(self._body()) as body:
-            while rows := list(islice(body, max(1, CELLS_PER_CHUNK // len(self.columns)))):
+            rows = list(islice(body, size))
+            while rows:
+                following = list(islice(body, size))
+                if len(following) < SUMMARY_ROWS:
+                    self._refuse_totals(rows + following)
                 yield self._table(rows, names)
+                rows = following
 
     def read(self) -> Table:
         rows = list(self._body())

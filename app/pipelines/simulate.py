@@ -22,8 +22,8 @@ from mammogaze.simulators.logs import IN_ASL_UNITS, asl_units
 from mammogaze.simulators.mass_study import MassStudy
 from mammogaze.simulators.parts import Part, Row
 from mammogaze.simulators.reading_study import ReadingStudy
+from mammogaze.study.settings import STUDY_FILE
 
-STUDY_FILE = "study.toml"
 COMMAND = "simulate"
 DEMO_READING = ReadingDesign(readers=8, cases=5, normal_share=0, dropped_share=0)
 DEMO_MASSES = MassDesign(cases=16)

@@ -8,7 +8,7 @@ import pandas as pd
 from mammogaze.core.arrays import Ints
 from mammogaze.core.cells import Table
 from mammogaze.core.errors import InputError
-from mammogaze.core.tables import TOTALS, TableFile
+from mammogaze.core.tables import TableFile
 from mammogaze.perception.recording import Units, run_starts
 from mammogaze.perception.sampling import typical_period_ms
 from mammogaze.perception.trackers.names import MS_PER_UNIT, Named
@@ -37,14 +37,11 @@ def read_columns(
         )
 
     parts, count = [], 0
-    for chunk in table.chunks({table.columns[0], *numeric.values(), *textual.values()}):
+    for chunk in table.chunks({*numeric.values(), *textual.values()}):
         require_within_limit(count := count + len(chunk))
         parts.append(converted(chunk))
     if not parts:
         raise InputError("the table has a header and no rows", "Export it again, with its gaze.")
-    if (label := chunk.text(table.columns[0]).iloc[-1]).rstrip(":").casefold() in TOTALS:
-        fault = f"the last row, {label!r}, seems to sum up the table"
-        raise InputError(fault, "Remove it.", row=int(chunk.rows[-1]))
     return pd.concat(parts)
 
 

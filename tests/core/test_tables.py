@@ -98,3 +98,12 @@ def test_a_table_past_a_limit_is_refused(tmp_path):
         file.truncate(tables.MAX_TABLE_BYTES + 1)
     with pytest.raises(InputError, match="the limit is 256 MiB"):
         read_table(path)
+
+
+@pytest.mark.parametrize("rows", [9, 10, 20])
+def test_a_row_of_totals_is_refused_wherever_the_chunks_end(tmp_path, monkeypatch, rows):
+    monkeypatch.setattr(tables, "CELLS_PER_CHUNK", 20)
+    path = tmp_path / "table.csv"
+    path.write_text("name,x\n" + "a,1\n" * rows + f"Total,{rows}\nSD,0\n", "utf-8")
+    with pytest.raises(InputError, match=f"row {rows + 2}: the row 'Total'"):
+        list(tables.open_table(path).chunks(["x"]))
