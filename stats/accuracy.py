@@ -30,7 +30,7 @@ TABLES = {
     "mrmc_covariances": ["var", "cov1", "cov2", "cov3"],
 }
 ORH = "Obuchowski-Rockette-Hillis"
-FEWER_DF = "df lowered for few readers"
+LOWER_POWER = "few readers: Hillis's df with the power "
 FEW_CASES = 10
 TOO_FEW = "rests on a single normal case or a single cancer"
 
@@ -55,10 +55,13 @@ def analyse_accuracy(
         for name, found in _tables(figures, merit, method).items():
             rows[name] += [{"fom": merit} | row for row in found]
         results.notes += _limits(figures, MERIT_NAMES[merit])
-    if any(FEWER_DF in row["method"] for row in rows["mrmc"]):
+    few = any(
+        mrmc.df_power(it["readers"] - 1) != mrmc.HILLIS_POWER for it in rows["mrmc_conditions"]
+    )
+    if few or any(LOWER_POWER in row["method"] for row in rows["mrmc"]):
         results.notes.append(
-            "With so few readers Hillis's test of the conditions rejects too often, so p has fewer "
-            "degrees of freedom. p_hillis in the table mrmc is what other programs print."
+            "With so few readers, Hillis's test and intervals are too bold, so ours have fewer "
+            "degrees of freedom. The columns that end in _hillis hold what other programs print."
         )
     results.notes = list(dict.fromkeys(results.notes))
     results.tables = {
@@ -113,7 +116,8 @@ def _tests(figures: Figures, covariance: Floats, method: Covariance) -> dict[str
     (main, *others), differences = mrmc.f_tests(anova), mrmc.differences(anova, figures)
     readers = "readers nested in conditions, " if anova.nested else ""
     name = f"{ORH}, {readers}{main['analysis']}, {method} covariances"
-    name += f", {FEWER_DF}" * bool(main["df2"] < main["df2_hillis"])
+    if (power := mrmc.df_power(anova.df_e, anova.df1)) != mrmc.HILLIS_POWER:
+        name += f", {LOWER_POWER}{power}"
     if np.isnan(main["p"]):
         main["df2"] = main["df2_hillis"] = np.nan
         name = f"{NOT_TESTED}the differences do not vary over readers or cases"

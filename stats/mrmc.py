@@ -1,6 +1,7 @@
 """The Obuchowski–Rockette test of conditions, with Hillis's degrees of freedom."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import combinations
 from typing import Any, Literal
 
@@ -16,7 +17,8 @@ Covariance = Literal["jackknife", "delong"]
 Row = dict[str, Any]
 RANDOM, FIXED_READERS, FIXED_CASES = "random readers and cases", "fixed readers", "fixed cases"
 ROUNDING = 1e-20
-FEW_READERS_POWERS = {2: 1 / 3, 3: 1}  # they keep the level under 6% at any mix of variances
+HILLIS_POWER = Fraction(2)
+MOST_RATIO = 100  # of D to MS, for few readers, who may tie exactly
 
 
 def covariances(figures: Figures, method: Covariance) -> Floats:
@@ -35,16 +37,25 @@ def covariances(figures: Figures, method: Covariance) -> Floats:
     return np.asarray(deviations @ deviations.T)
 
 
-def safe_df(hillis_df: float, df_e: int, df1: int = 1) -> float:
-    """Hillis's df, lowered for few readers, whose mean square is often far too small by chance.
+def df_power(df_e: int, df1: int = 1) -> Fraction:
+    """The power in df = df_e × (D / MS)ᵖ. When crossed, df_e is df1 × (readers − 1).
 
-    His are df_e × (D / MS)². Here the power is 1 for three readers, and ⅓ for two.
+    With two or three readers MS is often far too small by chance, so Hillis's square is too high.
+    """
+    if not 0 < df_e < 3 * df1:
+        return HILLIS_POWER
+    return Fraction(1) if df_e >= 2 * df1 else Fraction(1, 3)
+
+
+def safe_df(hillis_df: float, df_e: int, df1: int = 1) -> float:
+    """Hillis's df, with `df_power` in place of his square.
 
     >>> [round(safe_df(64 * df_e, df_e)) for df_e in (1, 2, 3)]
     [2, 16, 192]
     """
-    power = FEW_READERS_POWERS.get(df_e // df1 + 1)
-    return float(df_e * (hillis_df / df_e) ** (power / 2)) if power else hillis_df
+    if (power := df_power(df_e, df1)) == HILLIS_POWER:
+        return hillis_df
+    return float(df_e * min((hillis_df / df_e) ** 0.5, MOST_RATIO) ** power)
 
 
 @dataclass(frozen=True)
@@ -122,7 +133,7 @@ def f_tests(anova: Anova) -> list[Row]:
         chi_square = anova.df1 * f if np.isinf(df2) else np.nan
         row = {"F": f, "df1": anova.df1, "df2": df2, "p": _p(f, anova.df1, df2)}
         rows.append({"analysis": analysis, "chi_square": chi_square} | row)
-    main, df2 = rows[0], anova.hillis_df
+    main, df2 = rows[0], anova.hillis_df if anova.df_e else np.nan
     main |= {"df2_hillis": df2, "p_hillis": _p(main["F"], anova.df1, df2)}
     return rows
 

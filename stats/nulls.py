@@ -1,22 +1,19 @@
 """The whole search again on tables without a difference, and the p values that follow."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from mammogaze.core.arrays import Array, Bools, Floats, Ints
+from mammogaze.core.arrays import Array, Floats
 from mammogaze.core.parallel import Runner
 from mammogaze.core.seeds import stream
 from mammogaze.stats.cohort import Cohort, Stratum
-from mammogaze.stats.discriminant import Scatter, standardised
+from mammogaze.stats.replicates import drawing
 from mammogaze.stats.search import best_subsets
-from mammogaze.stats.selection_settings import Null, SelectionSettings
+from mammogaze.stats.selection_settings import SelectionSettings
 
 REPLICATES_PER_TASK = 5
-
-Draw = Callable[[np.random.Generator], tuple[Scatter, Bools]]
 
 
 def null_areas(
@@ -49,49 +46,6 @@ def min_p(observed: Floats, nulls: Floats) -> tuple[Floats, Floats]:
     return reached[0] / len(areas), as_small.mean(axis=0)
 
 
-def permuted(rows: Array, strata: list[Stratum], rng: np.random.Generator) -> Array:
-    """The labels or the values of `rows`, exchanged among patients of one shape."""
-    shuffled = np.empty_like(rows)
-    for stratum in strata:
-        shuffled[stratum.rows] = rows[stratum.shuffled(rng)]
-    return shuffled
-
-
-def mirrored(
-    centred: Floats, tied: Bools, patient: Ints, strata: list[Stratum], rng: np.random.Generator
-) -> Floats:
-    """Each patient's rows × +1 or −1: a wild bootstrap, in which each class keeps its spread.
-
-    Mirroring would break the ties of the `tied` columns, so those are permuted instead.
-    """
-    values: Floats = centred * rng.choice([-1.0, 1.0], patient.max() + 1)[patient, None]
-    if tied.any():
-        values[:, tied] = permuted(centred[:, tied], strata, rng)
-    return values
-
-
-def mostly_tied(values: Floats) -> Bools:
-    """The columns in which half of the rows or more have one value.
-
-    >>> mostly_tied(np.array([[0, 1, 5], [0, 2, 5], [1, 3, 6], [1, 4, 7]]))
-    array([ True, False,  True])
-    """
-    ordered, span = np.sort(values, axis=0), (len(values) - 1) // 2
-    return np.asarray((ordered[span:] == ordered[: len(values) - span]).any(axis=0))
-
-
-def resampled(
-    values: Floats, strata: list[Stratum], rng: np.random.Generator, *, by_column: bool
-) -> Floats:
-    """Each patient replaced by a random one of the same shape, perhaps anew for each column."""
-    draws = values.shape[1] if by_column else 1
-    source = np.empty((len(values), draws), np.intp)
-    for stratum in strata:
-        drawn = rng.integers(len(stratum.rows), size=(len(stratum.rows), draws))
-        source[stratum.rows] = stratum.rows[drawn].transpose(0, 2, 1)
-    return np.take_along_axis(values, source, axis=0)
-
-
 def _search_replicates(
     values: Floats,
     cohort: Cohort,
@@ -100,21 +54,6 @@ def _search_replicates(
     seed: int,
     replicates: range,
 ) -> dict[str, Array]:
-    draw = _drawing(settings.null, values, cohort, strata)
+    draw = drawing(settings.null, values, cohort, strata)
     streams = (stream(seed, "selection null", replicate) for replicate in replicates)
     return {"areas": np.array([best_subsets(*draw(rng), settings, rng).areas for rng in streams])}
-
-
-def _drawing(null: Null, values: Floats, cohort: Cohort, strata: list[Stratum]) -> Draw:
-    """A function that draws one replicate's table and labels."""
-    truth = cohort.truth
-    if null == "mirror":
-        mirror = partial(
-            mirrored, standardised(values), mostly_tied(values), cohort.patient, strata
-        )
-        return lambda rng: (Scatter(mirror(rng)), truth)
-    if null == "permute":
-        shared = Scatter(values)
-        return lambda rng: (shared, permuted(truth, strata, rng))
-    resample = partial(resampled, values, strata, by_column=null == "bootstrap-columns")
-    return lambda rng: (Scatter(resample(rng)), permuted(truth, strata, rng))

@@ -117,7 +117,7 @@ def select_features(
         notes=[
             *data.notes,
             *set_aside_notes(aside),
-            *design_notes(data.cohort, settings),
+            *design_notes(usable, data.cohort, settings),
             *selection_notes(tables["selection"], asked=settings, used=selection.settings),
         ],
         settings={section: asdict(selection.settings)},

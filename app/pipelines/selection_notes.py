@@ -1,9 +1,12 @@
 """What a selection set aside, assumed or could not test."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from mammogaze.report.wording import ALPHA, count, series
 from mammogaze.stats.cohort import Cohort
+from mammogaze.stats.replicates import piled_up
 from mammogaze.stats.selection_settings import SelectionSettings
 
 MOST_NAMED = 10
@@ -16,26 +19,37 @@ _REASONS = {
 
 
 def set_aside_notes(aside: pd.DataFrame) -> list[str]:
-    notes = []
-    for reason, names in aside.groupby("reason")["feature"]:
-        listed = [repr(name) for name in names[:MOST_NAMED]]
-        if more := len(names) - len(listed):
-            listed.append(f"{more:,} more, which the table set_aside lists")
-        notes.append(f"Set aside as {_REASONS[reason]}: {series(listed)}.")
-    return notes
+    return [
+        f"Set aside as {_REASONS[reason]}: {_named(names, ', which the table set_aside lists')}."
+        for reason, names in aside.groupby("reason")["feature"]
+    ]
 
 
-def design_notes(cohort: Cohort, settings: SelectionSettings) -> list[str]:
+def _named(names: Iterable[str], where_more: str = "") -> str:
+    listed = [repr(name) for name in names]
+    if (more := len(listed) - MOST_NAMED) > 0:
+        listed[MOST_NAMED:] = [f"{more:,} more{where_more}"]
+    return series(listed)
+
+
+def design_notes(features: pd.DataFrame, cohort: Cohort, settings: SelectionSettings) -> list[str]:
     notes = []
     rows, patients, rarer = len(cohort.truth), cohort.patient.max() + 1, min(cohort.class_patients)
     if patients < rows:
         notes.append(f"The {rows:,} rows belong to {patients:,} patients, who are kept whole.")
     if settings.outer_repeats and rarer < settings.outer_folds:
         notes.append(f"One class has only {rarer} patients, so there are {rarer} outer folds.")
-    shuffles = settings.nulls and settings.null != "mirror"
-    if shuffles and (fixed := cohort.fixed_rows()) > rows / 4:
+    if not settings.nulls:
+        return notes
+    tied = features.columns[piled_up(features.to_numpy(float))]
+    if settings.null == "mirror" and len(tied):
         notes.append(
-            f"{count(fixed, 'row')} of {rows:,} keep their label in every replicate, because no "
+            "The null permutes the features that have their least or their largest value in half "
+            f"of the rows or more, and mirrors the rest. It permutes {_named(tied)}."
+        )
+    if (settings.null != "mirror" or len(tied)) and (fixed := cohort.fixed_rows()) > rows / 4:
+        notes.append(
+            f"{count(fixed, 'row')} of {rows:,} keep their label in every permutation, as no "
             "patient with as many rows has the other label. The test has less power for that."
         )
     return notes
@@ -66,13 +80,13 @@ def _null_notes(by_size: pd.DataFrame, settings: SelectionSettings) -> list[str]
         notes.append(f"With {count(settings.nulls, 'replicate')}, no p can be below {least:.2g}.")
     if len(saturated := by_size["k"][~by_size["testable"]]):
         notes.append(
-            f"k = {series(saturated)} cannot be tested: with so many features, the search often "
-            "reaches an area of 1 by chance."
+            f"k = {series(saturated)} cannot be tested: with so many features for so few patients, "
+            "the search often reaches an area of 1 by chance."
         )
     if settings.null != "mirror":
         notes.append(
             f"The null {settings.null} takes the classes to be alike in spread. Where they are "
-            "not, its p can be far too small; that of the default null, mirror, holds."
+            "not, its p can be far too small; the default null, mirror, allows for that."
         )
     if settings.null_fitness == "training" and settings.fitness != "training":
         notes.append(

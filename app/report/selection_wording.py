@@ -10,7 +10,7 @@ from mammogaze.report.wording import ALPHA, count, p_text
 _NULLS = {
     "mirror": "of a wild bootstrap (Davidson and Flachaire, 2008), in which each patient's "
     "features were mirrored about their means with probability ½, so that each class kept its "
-    "spread (features with one value in half of the rows or more were permuted instead)",
+    "spread (features piled up at one end of their range were permuted instead)",
     "permute": "with the labels permuted among patients",
     "bootstrap-rows": "with the patients resampled and the labels assigned at random",
     "bootstrap-columns": "with each feature resampled on its own and the labels assigned at random",

@@ -55,3 +55,8 @@ def test_the_verdict_follows_both_the_null_and_the_interval(features, p, low, wo
     results = select_masses(features, SETTINGS, 1, SERIAL)
     results.tables["estimate"][["p_search", "low"]] = p, low
     assert words in findings(results)[0]
+
+
+def test_a_note_names_the_features_that_the_null_permutes(features):
+    results = select_masses(features.assign(calcified=features.f5 > 1), SETTINGS, 1, SERIAL)
+    assert any(note.endswith("It permutes 'calcified'.") for note in results.notes)

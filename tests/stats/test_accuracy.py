@@ -103,7 +103,12 @@ def test_few_readers_get_hillis_beside_the_safer_test():
     assert 2 < test["df2"] == pytest.approx((2 * test["df2_hillis"]) ** 0.5)
     assert test["p_hillis"] == pytest.approx(stats.f.sf(test["F"], 1, test["df2_hillis"]))
     assert test["p_hillis"] < test["p"] == pytest.approx(pair["p"])
-    assert "p_hillis" in results.notes[0]
+    assert "_hillis" in results.notes[0]
+
+
+def test_a_missing_cell_or_an_exact_tie_gives_two_readers_no_more_df():
+    assert safe_df(100.0, df_e=1, df1=2) == safe_df(100.0, df_e=1, df1=1) < 3
+    assert safe_df(np.inf, df_e=1) < 5
 
 
 def test_the_simulated_marks_have_the_wafroc_that_is_taken_as_true():

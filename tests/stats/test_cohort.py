@@ -11,7 +11,7 @@ from scipy import stats
 from mammogaze.core.errors import InputError
 from mammogaze.stats.cohort import Cohort
 from mammogaze.stats.nested import fewest_training_rows
-from mammogaze.stats.nulls import mirrored, mostly_tied, permuted, resampled
+from mammogaze.stats.replicates import mirroring, permuted, resampled
 from mammogaze.stats.selection_settings import SelectionSettings
 
 seeds = st.integers(0, 10**6)
@@ -57,18 +57,16 @@ def test_every_allowed_labelling_is_equally_likely():
 def test_a_mirror_turns_whole_patients_and_permutes_the_tied_columns(seed):
     rng = np.random.default_rng(seed)
     cohort = mixed_cohort(rng)
-    values = np.column_stack([rng.normal(size=(len(cohort.truth), 3)), cohort.truth + 1])
-    drawn = mirrored(values, mostly_tied(values), cohort.patient, cohort.strata(), rng)
-    signs = drawn[:, :3] / values[:, :3]
-    assert set(signs.ravel()) <= {-1, 1}
+    noise = rng.normal(size=len(cohort.truth))
+    for side in (cohort.truth, ~cohort.truth):
+        noise[side] -= noise[side].mean()
+    values = np.column_stack([noise + 7, -noise, noise + 100 * cohort.truth, cohort.truth + 1])
+    drawn = mirroring(values, cohort, cohort.strata())(rng)
+    scales = drawn[:, :3] / noise[:, None]
+    assert np.abs(scales / scales[0]) == pytest.approx(1)
+    signs = np.sign(scales * [1, -1, 1])
     assert all(np.ptp(signs[cohort.patient == each]) == 0 for each in set(cohort.patient))
     assert label_sets(cohort, drawn[:, 3] == 2) == label_sets(cohort, cohort.truth)
-
-
-@given(st.lists(st.integers(0, 3), min_size=3, max_size=12))
-def test_a_column_is_tied_if_its_mode_fills_half_of_it(column):
-    tied = mostly_tied(np.array(column, float)[:, None])
-    assert tied.tolist() == [stats.mode(column).count >= len(column) / 2]
 
 
 def test_rows_that_no_shuffle_can_change_are_counted():

@@ -94,6 +94,17 @@ def test_yes_or_no_features_give_a_uniform_p():
     assert p.mean() == pytest.approx(0.55, abs=0.1)
 
 
+def test_rounded_features_of_unequal_spread_do_not_fool_the_default():
+    p = noise_p(lambda rng, positive: rng.normal(0, np.where(positive, 0.4, 1.5), (40, 12)).round())
+    assert p.mean() > 0.45
+
+
+def test_a_strong_feature_of_a_rare_class_is_not_taken_for_its_spread():
+    truth, values = np.arange(65) < 5, np.random.default_rng(1).normal(size=(65, 10))
+    values[truth, 0] += 8
+    assert run(values, truth, k=(1, 1), nulls=199, outer_repeats=0).p_search == 1 / 200
+
+
 def test_twin_views_taken_for_patients_would_fool_the_test():
     values, truth, patient = planted(2, rows=24, features=40, views=4)
     assert (

@@ -23,7 +23,7 @@ from mammogaze.report.effects import (
 )
 from mammogaze.report.factor_plots import draw_means, figure_name
 from mammogaze.report.wording import ALPHA, capital, number, p_text, series
-from mammogaze.stats.accuracy import FEWER_DF
+from mammogaze.stats.accuracy import LOWER_POWER
 from mammogaze.stats.mrmc import FIXED_READERS
 from mammogaze.stats.significance import NOT_TESTED
 
@@ -208,10 +208,10 @@ def _methods(results: Results) -> Iterator[str]:
             f"degrees of freedom of Hillis (2007), {readers} random, and covariances by the "
             f"jackknife over patients{delong}."
         )
-        if methods.str.contains(FEWER_DF).any():
+        if powers := sorted(set(methods.str.partition(LOWER_POWER)[2]) - {""}):
             yield (
                 "To hold the level with so few readers, the square in Hillis's formula was "
-                "replaced by the power 1 for three readers, or ⅓ for two."
+                f"replaced by the power {' or '.join(powers)}."
             )
     else:
         yield "Standard errors followed Obuchowski and Rockette (1995) and Hillis (2007)."
