@@ -79,12 +79,16 @@ def resampled(
 
 
 def _centred(columns: Floats, cohort: Cohort) -> Floats:
-    """Columns of mean 0, less each class's own mean where the two plainly differ (Welch's t).
+    """Less the classes' common mean, in which the one that is better known counts for more.
 
-    Left in, such a gap would pass for the spread of a rare class, and hide a strong feature.
+    Where the means plainly differ (Welch's t), each class loses its own. Left in, such a gap would
+    pass for the spread of a rare class, and hide a strong feature.
     """
     sides, patients = (columns[cohort.truth], columns[~cohort.truth]), cohort.class_patients
-    high, low = (side.mean(axis=0) for side in sides)
-    variance = sum(it.var(axis=0) / (n - 1) for it, n in zip(sides, patients, strict=True))
-    plain = np.abs(high - low) > stdtrit(min(patients) - 1, 1 - PLAIN_GAP_P / 2) * variance**0.5
-    return np.asarray(columns - plain * np.where(cohort.truth[:, None], high, low))
+    means = np.array([side.mean(axis=0) for side in sides])
+    variances = np.array([it.var(axis=0) / (n - 1) for it, n in zip(sides, patients, strict=True)])
+    # One pair of weights for all columns keeps their linear relations.
+    common = np.average(means, axis=0, weights=variances.sum(axis=1)[::-1])
+    limit = stdtrit(min(patients) - 1, 1 - PLAIN_GAP_P / 2) * variances.sum(axis=0) ** 0.5
+    centres = np.where(np.abs(means[0] - means[1]) > limit, means, common)
+    return np.asarray(columns - np.where(cohort.truth[:, None], *centres))
