@@ -19,7 +19,7 @@ ENVIRONMENT = Path(os.environ.get("MAMMOGAZE_VENV") or ROOT / ".venv").resolve()
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 PACKAGES = ("app", "core", "perception", "simulators", "stats", "texture")
 TASKS = {
-    "test": [["pytest", "--numprocesses=auto", "--maxprocesses=8", "--dist=loadfile"]],
+    "test": [["pytest", "-nauto", "--maxprocesses=8", "--dist=loadfile", "--no-loadscope-reorder"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
 }
 

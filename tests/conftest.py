@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,19 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest file starts first, so that no worker ends alone."""
+    items.sort(key=lambda item: item.path.name != "test_manual.py")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_heap():
+    """Spares the collector the libraries' million objects, as the command's workers do."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
@@ -32,8 +46,9 @@ def without_figures(monkeypatch):
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """The folder that `mammogaze demo` writes."""
-    from support.commands import invoke
+    from support.commands import coarse_figures, invoke
 
     folder = tmp_path_factory.mktemp("demo") / "demo"
-    invoke("demo", folder, "--jobs", 1)
+    with coarse_figures():
+        invoke("demo", folder, "--jobs", 1)
     return folder

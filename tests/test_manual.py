@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 from support.browser import opened
-from support.commands import invoke
+from support.commands import coarse_figures, invoke
 from support.studies import written_tables
 
+from mammogaze.report import page as report_page
 from mammogaze.study.keys import SECTIONS
 from mammogaze.study.settings import declared_keys
 
@@ -20,6 +21,12 @@ PAGES = {
     for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 }
 EXAMPLE = re.compile(r"^```(console|python|toml(?=\n# \S+\.toml\n))\n(.*?)^```", re.M | re.S)
+
+
+@pytest.fixture(autouse=True)
+def one_core(monkeypatch):
+    """The other cores run other tests, so workers would only add their start-up."""
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
 
 def follow(page):
@@ -47,8 +54,17 @@ def test_the_examples_run(page, demo, tmp_path, monkeypatch, without_figures):
 
 
 def test_the_tutorial_gives_every_table_and_figure_that_it_promises(tmp_path, monkeypatch):
+    draw, drawn = report_page._draw, {}
+
+    def draw_once(folder, plot):
+        """The report to share repeats most figures."""
+        key = plot.name, plot.shows_pixels
+        return drawn.get(key) or drawn.setdefault(key, draw(folder, plot))
+
+    monkeypatch.setattr(report_page, "_draw", draw_once)
     monkeypatch.chdir(tmp_path)
-    follow("docs/tutorial.md")
+    with coarse_figures():
+        follow("docs/tutorial.md")
     rows = re.findall(r"^\| .* \| (`.*`) \| (`.*`) \|$", PAGES["docs/tutorial.md"], re.M)
     assert len(rows) >= 7
     for tables, figures in rows:

@@ -86,9 +86,13 @@ def _draw_some(results: Results, folder: Path, pixels: bool, share: slice) -> li
 
 def _draw(folder: Path, plot: Plot) -> Picture:
     figure = plot.draw()
+    # Laid out once, for both files. With any layout engine, savefig would draw each twice.
+    figure.set_dpi(PRINT_DPI)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
     png = folder / f"{plot.name}.png"
     figure.savefig(png, dpi=PRINT_DPI, pil_kwargs={"compress_level": 1 if plot.shows_pixels else 3})
-    figure.set_layout_engine("none")  # laid out once, for both files
     for image in (it for axes in figure.axes for it in axes.images):
         image.set_interpolation("none")  # the SVG holds its own pixels, unresampled
     figure.savefig(folder / f"{plot.name}.svg", dpi=PAGE_DPI, metadata={"Date": None})

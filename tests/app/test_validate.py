@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from support.commands import invoke, refusal, tables_of
+from support.commands import coarse_figures, invoke, refusal, tables_of
 
 from mammogaze.pipelines.validation import tables
 from mammogaze.pipelines.validation.recovery import matches
@@ -15,7 +15,8 @@ QUICK = ("validate", "--part", "roc", "--studies", 60)
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("validation")
-    invoke("validate", "--studies", 8, "--jobs", 1, "--out", out)
+    with coarse_figures():
+        invoke("validate", "--studies", 8, "--jobs", 1, "--out", out)
     return out
 
 

@@ -1,6 +1,7 @@
 """Run the command line as a user would, without starting a new Python."""
 
 import json
+from unittest import mock
 
 from typer.testing import CliRunner
 
@@ -23,3 +24,8 @@ def refusal(*words):
     result = invoke(*words, exit_code=2)
     assert result.stdout == ""
     return result.stderr
+
+
+def coarse_figures():
+    """Every figure is drawn, but at a fifth of the resolution."""
+    return mock.patch.multiple("mammogaze.report.page", PRINT_DPI=60, PAGE_DPI=40)
