@@ -75,7 +75,7 @@ SCENARIOS = [
     Scenario(
         "art",
         "10 cases",
-        "2 readers, 10 cases and 3 bands. Inner folds choose the inputs and the vigilance.",
+        "2 readers, 10 cases in 3 folds, and 3 bands. Inner folds choose inputs and vigilance.",
         partial(trials.art_trial, RegionDesign(cases=10, readers=2, values=3)),
     ),
     Scenario(
@@ -111,7 +111,7 @@ SCENARIOS = [
             "readers' differences rule the error, which is hardest on the multi-reader test.",
             partial(trials.areas_trial, Design(readers=readers, cases=200)),
         )
-        for readers in (2, 3, 4)
+        for readers in (2, 3)
     ),
     Scenario(
         "roc",

@@ -20,6 +20,7 @@ from mammogaze.simulators.null_readers import (
 )
 from mammogaze.simulators.null_regions import RegionDesign, simulate_regions
 from mammogaze.stats.anova import anova
+from mammogaze.stats.art_classifier import ArtSettings
 from mammogaze.stats.art_validation import cross_validate
 from mammogaze.stats.cohort import Cohort
 from mammogaze.stats.comparisons import Factor
@@ -37,6 +38,7 @@ TRUE_AREA, SELECTED_AREA, NESTED_AREA = "true", "selected", "nested"
 # replicates p can be exactly 0.05. One repeat is the harder test: its estimate varies more.
 SEARCH = SelectionSettings(k=(2, 3), nulls=39, outer_repeats=1)
 PAPER_NULLS = 19
+ART_FOLDS = 3
 _MEASURES = {
     "normal": "a plain measure",
     "skewed": "a skewed measure",
@@ -91,6 +93,7 @@ def art_trial(design: RegionDesign, rng: np.random.Generator) -> Observations:
         regions.filter(like="value"),
         regions["outcome"],
         patients=regions["patient"],
+        settings=ArtSettings(art_folds=ART_FOLDS),
         seed=draw_seed(rng),
     ).tables
     names = {"art": "ART's accuracy", "lda": "linear baseline's accuracy"}
