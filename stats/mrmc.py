@@ -127,7 +127,7 @@ def fit(figures: Figures, covariance: Floats) -> Anova | None:
 
 def f_tests(anova: Anova) -> list[Row]:
     """F = MS(T) / error in each analysis. With fixed readers df1 × F is a chi-square."""
-    rows = []
+    rows: list[Row] = []
     for analysis, (error, df2) in anova.errors().items():
         f = anova.ms_t / error if error > ROUNDING else np.nan
         chi_square = anova.df1 * f if np.isinf(df2) else np.nan

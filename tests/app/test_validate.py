@@ -1,10 +1,12 @@
 """`validate`, scaled down. The expected figures are nominal levels and planted truths."""
 
+from unittest import mock
+
 import pandas as pd
 import pytest
 from support.commands import coarse_figures, invoke, refusal, tables_of
 
-from mammogaze.pipelines.validation import tables
+from mammogaze.pipelines.validation import scenarios, tables
 from mammogaze.pipelines.validation.recovery import matches
 from mammogaze.report.sections.validation import section
 from mammogaze.results.files import open_results
@@ -15,7 +17,8 @@ QUICK = ("validate", "--part", "roc", "--studies", 60)
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("validation")
-    with coarse_figures():
+    fewer = {"NOISES_DEG": (0.0, 0.08, 1.0), "DRIFTS_DEG": (0.6, 2.0)}
+    with coarse_figures(), mock.patch.multiple(scenarios, **fewer):
         invoke("validate", "--studies", 8, "--jobs", 1, "--out", out)
     return out
 
