@@ -16,10 +16,13 @@ from mammogaze.core.arrays import Pair
 from mammogaze.core.errors import InputError, Problem
 from mammogaze.core.export import write_csv
 from mammogaze.core.geometry import Screen
+from mammogaze.core.images import ImageSettings
 from mammogaze.core.parallel import Runner
 from mammogaze.core.results import Results
+from mammogaze.core.settings import share_out
 from mammogaze.core.tables import read_table
 from mammogaze.perception.fixations import FixationSettings
+from mammogaze.perception.trackers import LogSettings
 from mammogaze.pipelines import logs, simulate
 from mammogaze.pipelines.bands import Places, measure_bands
 from mammogaze.pipelines.checking import check_study
@@ -39,6 +42,7 @@ from mammogaze.stats.selection_settings import SelectionSettings
 from mammogaze.study.calibration import read_calibration
 from mammogaze.study.load import load_study
 from mammogaze.texture.bands import BandSettings
+from mammogaze.texture.patches import PatchSettings
 
 Place = str | Path
 TableLike: TypeAlias = Place | pd.DataFrame
@@ -87,9 +91,11 @@ def import_logs(
     **settings: Any,
 ) -> Results:
     """Gaze logs as `samples` and, given the `screen`, `fixations`."""
+    of_logs, of_fixations = share_out(settings, LogSettings, FixationSettings)
     plan = logs.ImportPlan(
         columns=columns or {},
-        fixations=FixationSettings(**settings),
+        logs=LogSettings(**of_logs),
+        fixations=FixationSettings(**of_fixations),
         screen=screen,
         screen_px=screen.size_px if screen else None,
         calibration=read_calibration(Path(calibration)) if calibration else None,
@@ -97,9 +103,22 @@ def import_logs(
     return logs.import_logs([Path(file) for file in files], plan)
 
 
-def bands(image: Place, at: Sequence[Pair], *, preset: Preset = None, **settings: Any) -> Results:
-    """Band energies of patches of 128 image pixels about these (x, y)."""
-    return measure_bands(Places.on(Path(image), list(at)), BandSettings.under(preset, **settings))
+def bands(
+    image: Place,
+    at: Sequence[Pair],
+    *,
+    patch_px: int | None = None,
+    preset: Preset = None,
+    **settings: Any,
+) -> Results:
+    """Band energies of patches of `patch_px` image pixels, or else 128, about these (x, y)."""
+    of_bands, of_images = share_out(settings, BandSettings, ImageSettings)
+    return measure_bands(
+        Places.on(Path(image), list(at)),
+        BandSettings.under(preset, **of_bands),
+        side_px=PatchSettings(patch_px=patch_px).side_px,
+        image_settings=ImageSettings(**of_images),
+    )
 
 
 def anova(table: TableLike, by: str, *, values: Sequence[str] = (), **settings: Any) -> Results:
@@ -107,7 +126,7 @@ def anova(table: TableLike, by: str, *, values: Sequence[str] = (), **settings: 
     with _as_file(table) as path:
         rows = read_table(path, expect=[by])
         return anova_of_table(
-            rows, by, values=values, roles=_ROLES, settings=AnovaSettings(**settings)
+            rows, by, values=values, roles=_ROLES, settings=AnovaSettings.under(**settings)
         )
 
 
@@ -160,14 +179,14 @@ def select(
 def mrmc(table: TableLike, *, fom: Merit | None = None, **settings: Any) -> Results:
     """The multi-reader analysis of ratings, or of a JAFROC workbook."""
     with _as_file(table) as path:
-        return analyse_ratings(path, PerformanceSettings(**settings), fom=fom)[0]
+        return analyse_ratings(path, PerformanceSettings.under(**settings), fom=fom)[0]
 
 
 def simulate_reading(
     folder: Place, *, seed: int = 1, jobs: int | None = None, **design: Any
 ) -> Path:
     """Write a reading study, and give its file. `design` has the options of `simulate reading`."""
-    plan = ReadingDesign(**design)
+    plan = ReadingDesign.under(**design)
     return simulate.simulate_reading(Path(folder), plan, seed=seed, runner=Runner(jobs))
 
 
@@ -183,7 +202,7 @@ def simulate_masses(
     """Write a mass study, and give its file. `design` has the options of `simulate masses`."""
     return simulate.simulate_masses(
         Path(folder),
-        MassDesign(**design),
+        MassDesign.under(**design),
         backgrounds=[Path(file) for file in backgrounds],
         pixel_mm=pixel_mm,
         seed=seed,

@@ -14,11 +14,12 @@ from mammogaze.core.arrays import Floats, Ints
 from mammogaze.core.errors import InputError, Problem, suggest
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "."})
+MISSING_TEXT = MISSING | {"#n/a", "?"}
 FLAGS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x"], True) | dict.fromkeys(
     ["0", "0.0", "false", "no", "n", ""], False
 )
 MOST_PROBLEMS_PER_COLUMN = 20
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _HAS_THOUSANDS = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
 _GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
@@ -46,7 +47,7 @@ def spelling_key(label: str) -> str:
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """Which of "." and "," stand in these cells where they can only be decimal marks."""
-    sure = [c for c in cells if _NUMBER.fullmatch(c) and not _MAYBE_THOUSANDS.fullmatch(c)]
+    sure = [c for c in cells if NUMBER.fullmatch(c) and not _MAYBE_THOUSANDS.fullmatch(c)]
     return {mark for mark in ".," if any(mark in cell for cell in sure)}
 
 
@@ -93,10 +94,25 @@ class Table(Header):
         cleaned = {cell: clean(cell) for cell in set(cells)}
         return pd.Series([cleaned[c] for c in cells], self.rows, dtype=object, name=name)
 
-    def labels(self, name: str) -> pd.Series:
-        """Identifiers or classes: none empty, and none in two spellings."""
+    def optional_text(self, name: str) -> pd.Series:
+        """Text that is empty wherever the file says, as R's NA does, that it is missing."""
+        text = self.text(name)
+        return text.mask(
+            text.isin([it for it in text.unique() if it.casefold() in MISSING_TEXT]), ""
+        )
+
+    def require_filled(self, name: str, *, abbreviated: bool = False) -> None:
+        """Where names may be `abbreviated`, as initials are, NA is one of them."""
+        text = self.text(name)
+        gaps = text[(text if abbreviated else self.optional_text(name)) == ""]
+        faults = gaps.map(lambda it: f"is {it!r}, which means missing" if it else "is empty")
+        remedy = "Fill it in, or remove the row."
+        self._refuse(name, [(row, fault, remedy) for row, fault in faults.items()])
+
+    def labels(self, name: str, *, abbreviated: bool = False) -> pd.Series:
+        """Identifiers or classes: none missing, and none in two spellings."""
+        self.require_filled(name, abbreviated=abbreviated)
         labels = self.text(name)
-        self._refuse(name, [(row, "is empty", "Fill it in.") for row in self.rows[labels == ""]])
         first: dict[str, tuple[int, str]] = {}
         faults = []
         for row, label in labels.drop_duplicates().items():
@@ -144,7 +160,7 @@ class Table(Header):
         if (values := _plain_numbers(cells)) is not None:
             return not np.isnan(values).all()
         filled = [c.strip().replace("−", "-") for c in cells if c.strip().lower() not in MISSING]
-        numeric = sum(bool(_NUMBER.fullmatch(c) or _HAS_THOUSANDS.fullmatch(c)) for c in filled)
+        numeric = sum(bool(NUMBER.fullmatch(c) or _HAS_THOUSANDS.fullmatch(c)) for c in filled)
         return numeric > len(filled) / 2
 
     def _refuse(self, name: str, faults: Sequence[tuple[int, str, str]]) -> None:
@@ -176,7 +192,7 @@ def _number(cell: str, decimal: set[str], missing_ok: bool) -> tuple[float, tupl
     if cell.casefold() in MISSING:
         fault = f"has the missing value {cell!r}" if cell else "is empty"
         return np.nan, None if missing_ok else (fault, "Fill in a number, or remove the row.")
-    plain = _NUMBER.fullmatch(cell)
+    plain = NUMBER.fullmatch(cell)
     if _HAS_THOUSANDS.fullmatch(cell) and not (
         plain and (not _MAYBE_THOUSANDS.fullmatch(cell) or {cell[-4]} == decimal)
     ):

@@ -93,13 +93,16 @@ def settle_white(paths: Sequence[Path], settings: ImageSettings) -> tuple[ImageS
     """
     if settings.white_level is not None:
         return settings, []
-    deep = sorted({path for path in paths if _is_16_bits(path)})
+    largest = {path: _largest_storable(path) for path in sorted(set(paths))}
+    deep = [path for path in largest if largest[path] == _FULL_16_BITS]
+    if None in largest.values():  # a guess from other files must not scale floating-point ones
+        return settings, []
     brightest = 0
     for path in deep[:: math.ceil(len(deep) / MOST_PROBED) or 1]:
         with suppress(InputError):
             brightest = max(brightest, int(_stored(path).max()))
         if brightest >= 2 ** _USUAL_BITS[-2]:
-            return settings, []
+            return replace(settings, white_level=_FULL_16_BITS), []
     if not brightest:
         return settings, []
     bits = next(bits for bits in _USUAL_BITS if brightest < 2**bits)
@@ -125,11 +128,12 @@ def read_mask(path: Path) -> Bools:
         return inside
 
 
-def _is_16_bits(path: Path) -> bool:
+def _largest_storable(path: Path) -> float | None:
+    """None for values with no range, and 0 for DICOM or a file that cannot be read."""
     with suppress(InputError):
         _, header = _header(path)
-        return isinstance(header, rasters.Header) and header.largest == _FULL_16_BITS
-    return False
+        return header.largest if isinstance(header, rasters.Header) else 0
+    return 0
 
 
 def _stored(path: Path) -> Array:

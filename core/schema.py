@@ -13,6 +13,8 @@ from mammogaze.core.errors import Problems, suggest
 from mammogaze.core.tables import read_table
 
 READING_KEY = ("reader", "case", "condition", "session")
+# Here NA may be a reader's initials, or "not aided".
+ABBREVIATED = ("reader", "condition", "session")
 MASS_LABELS = ["case", "view", "lesion", "patient", "pathology"]
 
 
@@ -39,6 +41,7 @@ class Loaded:
     given, filled: the declared columns that the file has, and those that are not all empty.
     extra: the user's further columns, as numbers where they all are.
     faulty: rows with a cell that could not be read.
+    notes: on text, such as NA, that was taken for an empty cell.
     """
 
     path: Path
@@ -47,6 +50,7 @@ class Loaded:
     filled: frozenset[str]
     extra: pd.DataFrame
     faulty: frozenset[int]
+    notes: list[str]
 
     @property
     def sound(self) -> pd.DataFrame:
@@ -78,6 +82,8 @@ def _load(table: Table, schema: Sequence[Column], problems: Problems) -> Loaded:
     extra = {column_key(name): _carried(table, name) for name in further}
     problems.extend(found)
     given = frozenset(name for name in declared if table.find(name))
+    texts = {it.name: rows[it.name] for it in schema if it.kind == "text" and it.name in given}
+    texts |= {name: values for name, values in extra.items() if values.dtype.kind == "O"}
     return Loaded(
         table.path,
         rows,
@@ -85,7 +91,16 @@ def _load(table: Table, schema: Sequence[Column], problems: Problems) -> Loaded:
         frozenset(name for name in given if _is_filled(table, name)),
         pd.DataFrame(extra, index=table.rows),
         frozenset(problem.row for problem in found if problem.row),
+        [note for name, values in texts.items() for note in _emptied(table, name, values)],
     )
+
+
+def _emptied(table: Table, name: str, values: pd.Series) -> list[str]:
+    return [
+        f"In column {name!r} of {table.path.name}, {cell!r} is taken as empty."
+        for cell in table.text(name)[values == ""].unique()
+        if cell
+    ]
 
 
 def _is_filled(table: Table, name: str) -> bool:
@@ -103,7 +118,8 @@ def _read(table: Table, column: Column, problems: Problems) -> pd.Series:
 
 
 def _text(table: Table, column: Column, problems: Problems) -> pd.Series:
-    text = table.text(column.name)
+    is_name = column.required or column.name in ABBREVIATED
+    text = table.text(column.name) if is_name else table.optional_text(column.name)
     for row in text.index[text == ""] if column.required else []:
         problems.add(f"column {column.name!r} is empty", "Fill it in.", file=table.path, row=row)
     if column.choices:
@@ -124,7 +140,7 @@ def _numbers(table: Table, column: Column, problems: Problems) -> pd.Series:
 
 
 def _carried(table: Table, name: str) -> pd.Series:
-    text = table.text(name)
+    text = table.optional_text(name)
     numbers, faults = table.parse_numbers(name, missing_ok=True)
     is_code = text.str.match(r"0\d").any() or (numbers.abs() > 2**53).any()
     return text if faults or is_code or numbers.isna().all() else numbers

@@ -1,6 +1,7 @@
 """Settings declared once: default, meaning, limits and the papers' own choice."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import MISSING, Field, dataclass, field, fields
 from typing import Any, Literal, Self, TypeVar, get_args, get_origin
 
@@ -40,11 +41,22 @@ class Settings:
         return cls(**{each.name: each.metadata["paper"] for each in fields(cls)} | changes)
 
     @classmethod
-    def under(cls, preset: str | None, **changes: Any) -> Self:
+    def under(cls, preset: str | None = None, **changes: Any) -> Self:
         """The defaults, or the choices of a preset that a user named, but for `changes`."""
         if preset not in (None, "paper"):
             raise InputError(f"preset cannot be {preset!r}", "Use 'paper', or leave it out.")
-        return cls.paper(**changes) if preset else cls(**changes)
+        [known] = share_out(changes, cls)
+        return cls.paper(**known) if preset else cls(**known)
+
+
+def share_out(keys: Mapping[str, Any], *kinds: type[Settings]) -> list[dict[str, Any]]:
+    """The keys that belong to each kind of settings. One that belongs to none is an error."""
+    owned = [[each.name for each in fields(kind)] for kind in kinds]
+    known, problems = [name for names in owned for name in names], Problems()
+    for key in (it for it in keys if it not in known):
+        problems.add(f"there is no setting {key!r}", suggest(key, known, most=len(known)))
+    problems.raise_any()
+    return [{name: keys[name] for name in names if name in keys} for names in owned]
 
 
 def _check(declared: Field[Any], value: object, problems: Problems) -> None:

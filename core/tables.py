@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mammogaze.core.cells import Header, Table, clean, column_key, decimal_marks
+from mammogaze.core.cells import NUMBER, Header, Table, clean, column_key, decimal_marks
 from mammogaze.core.errors import InputError, blaming, require_file, suggest
 from mammogaze.core.sheets import Rows, is_workbook, sheet_names, sheet_rows, text_rows
 from mammogaze.core.text import encoding_of
@@ -114,6 +114,7 @@ def open_table(path: Path, *, sheet: str | None = None, expect: Collection[str] 
     wanted = {column_key(name) for name in expect}
     with blaming(path):
         layout = _sheet(path, sheet, wanted) if is_workbook(path) else _delimited(path, wanted)
+        _refuse_data_above_header(layout)
         positions = _positions(layout)
     preamble = layout.head[: layout.header_at]
     return TableFile(
@@ -212,6 +213,32 @@ def _sheet(path: Path, name: str | None, wanted: set[str]) -> _Layout:
             "Save it as a workbook of its own or, on the command line, name it with --sheet.",
         )
     return layouts[fitting[0]]
+
+
+def _refuse_data_above_header(layout: _Layout) -> None:
+    """Joined files, or a sort that moved the header, would lose these rows as a title."""
+    names = {column_key(cell) for cell in layout.header} - {""}
+    below = {_kinds(row) for row in layout.head[layout.header_at + 1 :]} - {""}
+    for number, row in enumerate(layout.head[: layout.header_at], 1):
+        shared = _matches(row, names)
+        is_header = shared >= 2 and shared > _width(row) / 2
+        is_wide = _width(row) >= 2 and _width(row) > len(names) / 2
+        if is_header or (is_wide and (not below or _kinds(row) in below)):
+            raise InputError(
+                f"this row seems part of a table, and the header is in row {layout.header_at + 1}",
+                "Keep one header, above all the data. If this row is a title, remove it.",
+                row=number,
+            )
+
+
+def _kinds(row: Sequence[str]) -> str:
+    """A letter for each cell.
+
+    >>> _kinds(["R1", "", "2.5", ""])
+    't n'
+    """
+    cells = map(str.strip, row)
+    return "".join("n" if NUMBER.fullmatch(it) else "t" if it else " " for it in cells).rstrip()
 
 
 def _positions(layout: _Layout) -> dict[str, int]:

@@ -12,6 +12,7 @@ from mammogaze.core.export import to_json
 from mammogaze.core.results import Results
 from mammogaze.pipelines.model_file import ModelFile
 from mammogaze.stats.art_classifier import ArtModel, Coding, Network
+from mammogaze.study.keys import TOP
 from mammogaze.texture.bands import BandSettings, band_names
 from mammogaze.texture.patches import PATCH_SIDE_PX
 
@@ -53,7 +54,7 @@ class Measuring(_Strict):
             side_px=side_px,
             window_px=window_px,
             window_mm=None if np.isnan(window_mm) else window_mm,
-            white_level=used.get("white_level"),
+            white_level=results.settings.get(TOP, used)["white_level"],
         )
 
 

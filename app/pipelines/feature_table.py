@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mammogaze.core.errors import InputError, Problems, suggest
+from mammogaze.core.schema import ABBREVIATED
 from mammogaze.core.tables import Table
 from mammogaze.report.wording import count, series
 
@@ -19,8 +20,6 @@ MAX_FAULTS_TOLD = 10
 MOST_ROWS_PER_NUMBER = 4
 MIN_COUNTER_ROWS = 8  # fewer whole numbers may rise by chance
 
-MISSING_LABELS = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?", ".")
-
 _NUMBERED = "no|nr|num|number|code|key"
 _THINGS = (
     "case|reader|patient|pat|subject|subj|participant|lesion|mass|view|image|img|study|exam|scan"
@@ -29,6 +28,9 @@ _THINGS = (
 _IDENTIFIER_NAME = re.compile(
     rf"(.* )?(id|uid|uuid|mrn|identifier)|id .*|({_THINGS}) ?(id|{_NUMBERED}|name|index|instance)?"
     r"|pid|index|idx|no|nr|number|name|path|unnamed( \d+)?|"
+)
+_PICTURE = re.compile(
+    rf"(image|img|exam|scan|film|mammogram|stimulus|picture|file) ?(id|{_NUMBERED}|name|file)?"
 )
 
 
@@ -65,8 +67,22 @@ def find_roles(
         if found is not None and found not in busy:
             columns[role] = found
             notes.append(f"The column {found!r} is taken as the {role}.")
-    labels = {role: table.labels(column) for role, column in columns.items()}
+    lacks_case = "case" in named and not {"case", "patient"} & set(columns)
+    if lacks_case and (shared := _shared_by_readers(table, columns.get("reader"), busy)):
+        columns["case"] = shared
+        notes.append(f"The column {shared!r} is taken as the case, as readers share its values.")
+    labels = {it: table.labels(columns[it], abbreviated=it in ABBREVIATED) for it in columns}
     return Roles(columns, pd.DataFrame(labels, index=table.rows), notes)
+
+
+def _shared_by_readers(table: Table, reader: str | None, busy: set[str]) -> str | None:
+    """The coarsest column such as `image` of which several readers saw the same one."""
+    if reader is None:
+        return None
+    pictured = [it for it in table.columns if it not in busy and _PICTURE.fullmatch(_words(it))]
+    readers = table.text(reader)
+    shared = [it for it in pictured if readers.groupby(table.text(it)).nunique().max() > 1]
+    return min(shared, key=lambda it: table.text(it).nunique(), default=None)
 
 
 def role_column(table: Table, role: str) -> str | None:
@@ -77,24 +93,13 @@ def role_column(table: Table, role: str) -> str | None:
     )
 
 
-def require_classes(table: Table, label: str) -> None:
-    """A label that is missing, also as R writes that, must not become a class of its own."""
-    cells = table.text(label)
-    for row, cell in cells[cells.isin(MISSING_LABELS)].head(1).items():
-        fault = f"is {cell!r}, which means missing" if cell else "is empty"
-        remedy = "Fill it in, or remove the row."
-        raise InputError(
-            f"the label {table.column(label)!r} {fault}", remedy, file=table.path, row=row
-        )
-
-
 def read_truth(table: Table, label: str, positive: str | None) -> tuple["pd.Series[bool]", str]:
     """Whether each row is of the positive class, and a note that says which class that is."""
     column = table.column(label)
     cells = table.text(column)
     if cells.empty:
         raise InputError("the table has no rows", "Add them below its header.", file=table.path)
-    require_classes(table, column)
+    table.require_filled(column)
     classes = cells.map({cell: _plain(cell) for cell in cells.unique()})
     spelling = cells.groupby(classes).first().to_dict()
     truth = classes == _positive_class(table, column, spelling, positive)

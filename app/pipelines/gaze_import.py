@@ -12,11 +12,11 @@ import pandas as pd
 from mammogaze.core.errors import InputError, Problems
 from mammogaze.core.parallel import Runner
 from mammogaze.perception.displays import NO_SPELL, map_fixations, number_fixations, spell_at
-from mammogaze.perception.excerpt import Excerpt
 from mammogaze.perception.fixations import FixationSettings
 from mammogaze.perception.gaze import Gaze, reading_gaze
 from mammogaze.perception.recording import Recording
 from mammogaze.perception.trackers import LogSettings, read_log
+from mammogaze.pipelines.shared_gaze import account_for_shared_gaze
 from mammogaze.results.provenance import short_name
 from mammogaze.study.intake import describe
 from mammogaze.study.keys import ReadingKeys
@@ -91,34 +91,13 @@ def _import_log(
         name, notes = short_name(file, folder), " ".join(recording.notes)
         imported.recordings.append({"file": name, **recording.summary(), "notes": notes})
         imported.placed_notes += [(name, note) for note in recording.notes]
-        _account_for_shared_gaze(readings, recording, imported, name)
+        shared = account_for_shared_gaze(readings, recording, name, imported.problems)
+        imported.placed_notes += [(name, note) for note in shared]
         for reading in readings:
             with imported.problems.catching(file=reading.table, row=reading.row):
                 looks = _mapped(reading, recording, settings.of(FixationSettings))
                 imported.looks[reading.row] = looks
     return imported
-
-
-def _account_for_shared_gaze(
-    readings: list[Reading], recording: Recording, imported: Imported, name: str
-) -> None:
-    takers = defaultdict(list)
-    for reading in readings:
-        takers[reading.log and reading.log.excerpt].append(reading)
-    for excerpt, (first, *others) in takers.items():
-        if not others:
-            continue
-        parted = len(recording.segments) > 1 or len(recording.spells) > 1
-        if excerpt == Excerpt() and parted:
-            imported.problems.add(
-                f"this reading and that of row {first.row} would each take all of {name}, which "
-                "has several trials or markers",
-                "Say which part is whose, in a column trial or marker, or start_ms and end_ms.",
-                file=others[0].table,
-                row=others[0].row,
-            )
-        note = f"Rows {first.row} and {others[0].row} of the trials take the very same gaze."
-        imported.placed_notes.append((name, note))
 
 
 def _mapped(reading: Reading, recording: Recording, settings: FixationSettings) -> Looks:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -132,7 +133,7 @@ def _reader_of(table: Table, name: str) -> Callable[[str], pd.Series]:
         return lambda column: table.numbers(column, missing_ok=True).fillna(0)
     if name in ("case", "lesion"):  # whole numbers, however a spreadsheet spells them
         return lambda column: table.labels(column).map(spelling_key).astype(object)
-    return table.numbers if name == "rating" else table.labels
+    return table.numbers if name == "rating" else partial(table.labels, abbreviated=True)
 
 
 def _spelled_alike(rows: dict[str, pd.DataFrame], truth: Table) -> dict[str, pd.DataFrame]:

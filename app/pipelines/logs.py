@@ -11,11 +11,12 @@ import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from mammogaze.core.arrays import Pair
-from mammogaze.core.errors import InputError, Problems, suggest
+from mammogaze.core.errors import InputError, Problems
 from mammogaze.core.geometry import Calibration, Screen
 from mammogaze.core.images import ImageInfo, ImageSettings, is_image, read_image, settle_white
 from mammogaze.core.parallel import SERIAL, Runner
 from mammogaze.core.results import Results
+from mammogaze.core.settings import Settings, share_out
 from mammogaze.perception.fixations import FIXATION_COLUMNS, FixationSettings, detect_fixations
 from mammogaze.perception.gaze import (
     required_mapping,
@@ -46,20 +47,26 @@ class ImportPlan:
 
 def plan_settings(columns: Sequence[str], assignments: Sequence[str]) -> dict[str, Any]:
     """An `ImportPlan`'s columns and settings, from the words of --columns and --set."""
-    kinds = {"logs": LogSettings, "fixations": FixationSettings}
-    known: dict[str, tuple[str, Any]] = {
-        each.name: (part, each.type) for part in kinds for each in fields(kinds[part])
+    texts = {
+        key.strip(): text.strip() for key, _, text in (it.partition("=") for it in assignments)
     }
-    values: dict[str, dict[str, Any]] = {part: {} for part in kinds}
-    for key, _, text in (map(str.strip, word.partition("=")) for word in assignments):
-        if key not in known:
-            raise InputError(f"there is no setting {key!r}", suggest(key, known, most=len(known)))
-        part, declared = known[key]
+    of_logs, of_fixations = share_out(texts, LogSettings, FixationSettings)
+    return {
+        "columns": parse_columns(columns),
+        "logs": _parsed(LogSettings, of_logs),
+        "fixations": _parsed(FixationSettings, of_fixations),
+    }
+
+
+def _parsed(kind: type[Settings], texts: Mapping[str, str]) -> Settings:
+    types: dict[str, Any] = {each.name: each.type for each in fields(kind)}
+    values = {}
+    for key, text in texts.items():
         try:
-            values[part][key] = TypeAdapter(declared).validate_python(text)
+            values[key] = TypeAdapter(types[key]).validate_python(text)
         except ValidationError as error:
             raise InputError(f"{key} is {text!r}", f"{error.errors()[0]['msg']}.") from None
-    return {"columns": parse_columns(columns)} | {p: kinds[p](**values[p]) for p in kinds}
+    return kind(**values)
 
 
 def inspect_files(

@@ -8,7 +8,7 @@ from statsmodels.stats.multitest import multipletests
 
 from mammogaze.core.results import Results
 from mammogaze.pipelines.jafroc import jafroc_files, unwritable
-from mammogaze.pipelines.responses import cancers, study_responses
+from mammogaze.pipelines.responses import study_responses
 from mammogaze.pipelines.search_tables import (
     LESION_MEASURES,
     measure_tables,
@@ -33,7 +33,7 @@ def analyse_readers(
     `tables` are a study's `readings`, `lesion_outcomes`, `marks` and `regions`. `factors` name the
     columns to compare; `condition` and `group` are also tested for their interaction.
     """
-    readings, lesions = tables["readings"], cancers(tables)
+    readings, lesions = tables["readings"], tables["lesion_outcomes"]
     if readings.empty:
         return Results()
     compared, notes = _usable_factors([readings, lesions], factors)

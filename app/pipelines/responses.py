@@ -7,11 +7,11 @@ import pandas as pd
 
 from mammogaze.core.cells import column_key
 from mammogaze.core.errors import InputError, Problems
-from mammogaze.core.schema import key_of
+from mammogaze.core.schema import ABBREVIATED, key_of
 from mammogaze.core.tables import Table
 from mammogaze.pipelines.feature_table import read_truth, role_column
 from mammogaze.report.wording import count
-from mammogaze.stats.merit import UNMARKED, Responses, highest_ratings
+from mammogaze.stats.merit import UNMARKED, Responses
 
 RATING_COLUMNS = {
     "reader": ("reader", "observer"),
@@ -28,29 +28,30 @@ MAX_CELLS = 1000
 MAX_READINGS = 5_000_000
 
 
-def cancers(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """The outcome of each malignant lesion in each reading."""
-    lesions = tables.get("lesion_outcomes", pd.DataFrame())
-    return lesions[lesions["pathology"] != "benign"] if "pathology" in lesions else lesions
-
-
 def study_responses(tables: Mapping[str, pd.DataFrame]) -> tuple[Responses, list[str]]:
     """The ratings and marks of a study, and notes on what they lack."""
     key, readings = key_of(tables["readings"]), _completed(tables["readings"])
-    marks = tables.get("marks", pd.DataFrame())
-    if marks.empty:
-        return Responses(readings), []
     places = readings[key].assign(reading=readings.index)
-    marks = marks[[*key, "lesion", "rating"]].merge(places, on=key)
+    columns = [*key, "lesion", "rating"]
+    marks = tables.get("marks", pd.DataFrame()).reindex(columns=columns).astype(places[key].dtypes)
+    marks = marks.merge(places, on=key)
+    readings["rating"], notes = _case_ratings(readings, marks)
     unrated = int(marks["rating"].isna().sum())
-    if unrated:
-        note = f"No FROC analysis: {unrated:,} of the {count(len(marks), 'mark')} have no rating."
-        return Responses(readings), [note] if unrated < len(marks) else []
-    highest = highest_ratings(marks, len(readings))
-    # Ratings of unmarked readings come from the trials, and a gap among those is a missing one.
-    if readings["rating"][highest == UNMARKED].isna().all():
-        readings["rating"] = readings["rating"].fillna(pd.Series(highest))
-    return Responses(readings, *_located(marks, cancers(tables), places)), []
+    if len(marks) and not unrated:
+        return Responses(readings, *_located(marks, tables["lesion_outcomes"], places)), notes
+    note = f"No FROC analysis: {unrated:,} of the {count(len(marks), 'mark')} have no rating."
+    return Responses(readings), notes + [note] * (unrated < len(marks))
+
+
+def _case_ratings(readings: pd.DataFrame, marks: pd.DataFrame) -> tuple[pd.Series, list[str]]:
+    """Where only readings with a finding were rated, the others rank lowest; and a note of it."""
+    ratings = readings["rating"]
+    negative = ~(readings.index.isin(marks["reading"]) | readings.get("recall", False))
+    # If some negative readings have a rating, a gap is a missing one.
+    if ratings.isna().all() or ratings[negative].notna().any() or not negative.any():
+        return ratings, []
+    note = "Readings with no mark or recall have no rating, so they rank below every rated one."
+    return ratings.mask(negative, UNMARKED), [note]
 
 
 def _completed(readings: pd.DataFrame) -> pd.DataFrame:
@@ -113,11 +114,11 @@ def _read_columns(
             elif name == "rating":
                 values[name] = table.numbers(column)
             elif name in (*RATING_COLUMNS, "group"):
-                values[name] = table.labels(column)
+                values[name] = table.labels(column, abbreviated=name in ABBREVIATED)
             elif table.is_numeric(column):
                 values[name] = table.numbers(column, missing_ok=True)
             else:
-                values[name] = table.text(column)
+                values[name] = table.optional_text(column)
     with problems.catching():
         values |= {"recall": table.flags("recall")} if table.find("recall") else {}
     problems.raise_any()

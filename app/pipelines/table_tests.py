@@ -18,7 +18,6 @@ from mammogaze.pipelines.feature_table import (
     looks_like_identifier,
     read_features,
     read_numbers,
-    require_classes,
     unused_grouping,
 )
 from mammogaze.report.wording import count, series
@@ -48,8 +47,9 @@ def anova_of_table(
     numbers, cases = pd.DataFrame(columns), found.patients
     if gaps := [f"{n:,} from {name}" for name, n in numbers.isna().sum().items() if n]:
         notes.append(f"Rows without a value were left out: {_some(gaps)}.")
-    if cases is None and "reader" not in found.columns:
-        notes.append("Every row counts as independent. If rows share a case, name it with --case.")
+    if cases is None:
+        taken_as = "a case of its own" if "reader" in found.columns else "independent"
+        notes.append(f"Every row counts as {taken_as}. If rows share a case, name it with --case.")
         notes += unused_grouping(table, taken=taken)
     with blaming(table.path):
         results = anova(
@@ -141,7 +141,6 @@ def _labels_and_roles(
     table: Table, label: str, roles: Named, ignore: Sequence[str] = ()
 ) -> tuple[pd.Series, Roles]:
     labels = table.labels(label)
-    require_classes(table, label)
     if labels.nunique() < 2:
         found = f"{label!r} has one class only, {labels.iloc[0]!r}" if len(labels) else ""
         fault = found or "the table has no rows"

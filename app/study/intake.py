@@ -1,6 +1,7 @@
 """What the reading of a study's files gathers on its way: problems, notes and inputs."""
 
 import difflib
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,7 @@ from mammogaze.core.schema import Column, Loaded, load_table
 from mammogaze.study.settings import StudySettings
 
 LIKELY_TYPO = 0.85  # "weight" is 0.83 like "height"
+_UNIT = re.compile(r"_?[(\[]\w+[)\]]$|_(ms|msec|s|sec|mm|cm|um|px|size|spacing)$")
 
 
 @dataclass
@@ -59,6 +61,7 @@ class Intake:
             table = load_table(self.file(written, self.study_file), schema, self.problems)
             if table:
                 self._refuse_typos(table, schema)
+                self.notes += table.notes
                 for name in (it for it in table.extra if table.extra[it].dtype.kind == "O"):
                     levels = Names(name, table.extra[name], table.path.name, self)
                     table.extra[name] = table.extra[name].map(levels.find)
@@ -83,10 +86,14 @@ class Intake:
         absent = [column.name for column in schema if column.name not in table.given]
         for name in table.extra:
             stem = name.removesuffix("_id")
-            if meant := difflib.get_close_matches(stem, absent, n=1, cutoff=LIKELY_TYPO):
+            meant = difflib.get_close_matches(stem, absent, n=1, cutoff=LIKELY_TYPO)
+            if table.extra[name].dtype.kind == "f":
+                meant += [it for it in absent if _UNIT.sub("", it) == _UNIT.sub("", name)]
+            if meant:
+                unit = " with values in that unit" * bool(_UNIT.search(meant[0]))
                 self.problems.add(
                     f"the column {name!r} is unknown, and looks like {meant[0]!r}",
-                    f"Rename it to {meant[0]!r}, or to something unlike it.",
+                    f"Rename it to {meant[0]!r}{unit}, or to something unlike it.",
                     file=table.path,
                 )
 

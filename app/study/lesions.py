@@ -61,6 +61,13 @@ def _pathologies(rows: pd.DataFrame, table: Loaded, intake: Intake) -> pd.Series
                 file=table.path,
                 row=row.Index,
             )
+    for name in table.extra if "pathology" not in table.filled else []:
+        if table.extra[name].astype(str).str.contains(r"(?i)^benign").any():
+            intake.problems.add(
+                f"the column {name!r} calls some lesions benign, yet all would count as malignant",
+                "Add a column 'pathology' that says malignant or benign for each.",
+                file=table.path,
+            )
     keys = list(zip(rows.case, rows.lesion, strict=True))
     if "pathology" in table.given and (blank := len(set(keys) - set(stated))):
         intake.note(f"Lesions with an empty pathology count as malignant: {blank} of them.")

@@ -1,5 +1,7 @@
 """Any table of samples or of fixations, by its columns' usual names or by the user's choice."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -16,6 +18,8 @@ Roles = dict[str, Named]
 LABELS = ("time_ms", "time", "timestamp", "start_ms", "end_ms", "x", "y", "x_px", "y_px")
 GROUPINGS = ("trial", "marker", "recording", "eye")
 SHORTEST_FIXATION_STEP_MS = 70.0
+MOST_EVENT_KINDS = 8
+_NO_FIXATION = re.compile(r"(?i)sacc|blink")
 VALID_WORDS = dict.fromkeys(["true", "yes", "valid"], "1")
 VALID_WORDS |= dict.fromkeys(["false", "no", "invalid", "", "na", "nan"], "0")
 
@@ -101,9 +105,8 @@ def _fixations(table: TableFile, roles: Roles, source: Source) -> Recording:
 def fixation_rows(table: TableFile, roles: Roles, source: Source) -> pd.DataFrame:
     span = "end" if "end" in roles else "duration"
     rows = _read(table, roles, ["start", span, "x", "y"], [*GROUPINGS, "event"], source)
-    if "event" in rows and (fixating := rows.event.str.casefold().str.contains("fix")).any():
-        if not fixating.all():
-            source.notes.append(f"{(~fixating).sum():,} rows are other events, and are left out.")
+    if "event" in rows and not (fixating := _are_fixations(rows.event, roles["event"])).all():
+        source.notes.append(f"{(~fixating).sum():,} rows are other events, and are left out.")
         rows = rows[fixating]
     if len(by_eye := _rows_by_eye(rows)) == len(SIDES):
         side = source.settings.eye if source.settings.eye in SIDES else "right"
@@ -119,6 +122,22 @@ def fixation_rows(table: TableFile, roles: Roles, source: Source) -> pd.DataFram
     end_ms = ending * span_ms + (start_ms if span == "duration" else 0)
     places = lost_where(rows[["x", "y"]], columns.coded_loss(rows, source.notes))
     return places.assign(start_ms=start_ms, end_ms=end_ms, **_labels(rows, source))
+
+
+def _are_fixations(events: pd.Series, named: Named) -> pd.Series:
+    """Every row, if the column holds one word throughout, or numbers the events."""
+    if (fixating := events.str.contains(r"(?i)fix|^f$")).any():
+        return fixating
+    kinds = events.unique()
+    if 2 <= len(kinds) <= min(MOST_EVENT_KINDS, len(events) - 1) or any(
+        map(_NO_FIXATION.search, kinds)
+    ):
+        listed = ", ".join(map(repr, kinds[:MOST_EVENT_KINDS]))
+        raise InputError(
+            f"the column {named.column!r} holds {listed}, and none of them says fixation",
+            "Write 'fixation' in the rows that are fixations. If all are, rename the column.",
+        )
+    return pd.Series(True, events.index)
 
 
 def _start_unit_ms(start: pd.Series, roles: Roles, span_ms: float, source: Source) -> float:

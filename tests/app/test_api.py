@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 from support.studies import replace_in, write_study
@@ -34,3 +35,18 @@ def test_check_gives_problems_as_records(tmp_path):
     replace_in(tmp_path / "marks.csv", "250,300", "450,300")
     [problem] = mg.check(tmp_path, jobs=1)
     assert (problem.file.name, problem.row) == ("marks.csv", 3)
+
+
+def test_keywords_are_the_study_files_keys(tmp_path):
+    Image.fromarray(np.full((64, 64), 1000, np.uint16)).save(film := tmp_path / "film.png")
+    dim, bright = (
+        mg.bands(film, [(32, 32)], patch_px=64, white_level=white).tables["bands"].band_00[0]
+        for white in (4000, 2000)
+    )
+    assert bright / dim == pytest.approx(4)
+    (log := tmp_path / "log.csv").write_text(
+        "time_ms,left_x,left_y,right_x,right_y\n0,100,50,300,50\n10,100,50,300,50\n", "utf-8"
+    )
+    assert mg.import_logs(log, eye="left").tables["samples"].x.tolist() == [100, 100]
+    with pytest.raises(mg.InputError, match=r"no setting 'null_s'\. Did you mean 'nulls'"):
+        mg.select(TABLE, "truth", null_s=0)

@@ -12,6 +12,7 @@ from scipy import ndimage
 from support.commands import invoke, refusal, tables_of
 from support.studies import measured, write_study
 
+import mammogaze as mg
 from mammogaze.core.images import ImageSettings
 from mammogaze.pipelines.art_model import Measuring
 from mammogaze.pipelines.new_places import ImageOptions, NewImage
@@ -125,6 +126,15 @@ def test_new_places_are_measured_exactly_as_a_studys_regions_were(tmp_path, keys
     pixels = new.view.read().pixels
     found = new.energies(pixels, new.view.tissue_in(pixels), regions[["x", "y"]].to_numpy())
     assert found.to_numpy() == pytest.approx(regions[found.columns].to_numpy(), rel=1e-5)
+
+
+@pytest.mark.parametrize(("gain", "white_level"), [(60, 16_383), (250, 65_535)])
+def test_the_model_keeps_the_white_that_a_studys_images_had(
+    tmp_path, without_figures, gain, white_level
+):
+    for path in (write_study(tmp_path) / "films").iterdir():
+        iio.imwrite(path, iio.imread(path).astype(np.uint16) * gain)
+    assert Measuring.of(mg.run(tmp_path, jobs=1)).white_level == white_level
 
 
 def test_a_moved_table_needs_the_results_that_measured_it(folder, tmp_path):

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.commands import refusal, tables_of
+from support.commands import invoke, refusal, tables_of
 
+from mammogaze.core.errors import InputError
 from mammogaze.core.tables import read_table
 from mammogaze.pipelines.feature_table import (
     class_names,
@@ -79,4 +80,29 @@ def test_the_patient_is_the_unit_even_if_cases_are_numbered_within_her(tmp_path)
 )
 def test_rs_missing_label_is_no_class(tmp_path, words):
     table_of(tmp_path, kind=["a", "b", "NA", "a", "b"], f=np.arange(5) / 3)
-    assert "row 4: the label 'kind' is 'NA'" in refusal(*words, "kind", tmp_path / "t.csv")
+    assert "row 4: column 'kind' is 'NA'" in refusal(*words, "kind", tmp_path / "t.csv")
+
+
+def crossed(folder, name):
+    """Eight readers see ten images, and the image decides both the outcome and the value."""
+    image, rng = np.arange(80) % 10, np.random.default_rng(0)
+    value = rng.normal(size=10)[image] + rng.normal(0, 0.1, 80)
+    table_of(folder, reader=np.arange(80) // 10, **{name: image}, outcome=image % 2, y=value)
+    return "anova", folder / "t.csv", "--by", "outcome", "--value", "y"
+
+
+@pytest.mark.parametrize("name", ["image", "ImageID", "file name", "stimulus"])
+def test_images_that_readers_share_are_the_cases(tmp_path, name):
+    assert tables_of(*crossed(tmp_path, name)) == tables_of(*crossed(tmp_path, "case"))
+
+
+def test_a_table_of_readers_without_cases_says_what_it_assumes(tmp_path):
+    assert "name it with --case" in invoke(*crossed(tmp_path, "thing")).stderr
+
+
+def test_a_missing_patient_is_refused_and_a_readers_initials_are_not(tmp_path):
+    table_of(tmp_path, reader=["NA", "JS", "NA"], patient=["1", "2", "NA"])
+    table = read_table(tmp_path / "t.csv")
+    assert find_roles(table, {"reader": None}).labels.reader.tolist() == ["NA", "JS", "NA"]
+    with pytest.raises(InputError, match="row 4: column 'patient' is 'NA'"):
+        find_roles(table, {"patient": None})

@@ -196,3 +196,31 @@ def test_one_reader_in_two_sessions(tmp_path):
         "unaided_1",
         "unaided_2",
     ]
+
+
+def test_a_users_column_called_pathology_removes_no_cancer():
+    tables = reader_tables()
+    called = tables | {"lesion_outcomes": tables["lesion_outcomes"].assign(pathology="benign")}
+    for name in ("misses", "mrmc_readers"):
+        pd.testing.assert_frame_equal(analysed(called).tables[name], analysed(tables).tables[name])
+
+
+@pytest.mark.parametrize("marks", ["rated", "one unrated", "unrated", "none"])
+def test_unrated_negative_readings_rank_lowest_and_stay_in_the_roc(marks):
+    tables = reader_tables()
+    key = ["reader", "case", "condition"]
+    readings, given = tables["readings"], tables["marks"]
+    marked = pd.MultiIndex.from_frame(readings[key]).isin(pd.MultiIndex.from_frame(given[key]))
+    readings = readings.assign(recall=marked, rating=readings.rating.where(marked))
+    given = {
+        "rated": given,
+        "one unrated": given.assign(rating=given.rating.iloc[1:]),
+        "unrated": given.assign(rating=np.nan),
+        "none": given.iloc[:0],
+    }[marks]
+    found = analysed(tables | {"readings": readings, "marks": given}).tables["mrmc_readers"]
+    expected = readings.groupby(["reader", "condition"]).apply(
+        lambda own: roc_auc_score(own.truth, own.rating.fillna(-99))
+    )
+    areas = found.query("fom == 'auc'").set_index(["reader", "condition"]).value
+    assert areas.to_dict() == pytest.approx(expected.to_dict())

@@ -11,6 +11,7 @@ from mammogaze.study.settings import declared_keys
 from mammogaze.study.template import study_text
 
 POINTS = "[{tracker = [0, 0], screen = [5000, 5000]}, {tracker = [1, 1], screen = [5001, 5001]}]"
+DIAGNOSED = "radius,diagnosis\n007,R,mass,100,120,15,Benign"
 FAULTS = [
     (
         "images.csv",
@@ -61,6 +62,15 @@ FAULTS = [
     ("study.toml", "= 4", '= 4\ncompare = ["densty"]', "compare names 'densty'"),
     ("study.toml", "= 4", f"= 4\ncalibration = {POINTS}", "row 2: none of the 2 fixations"),
     ("trials.csv", "marker", "xdat", "row 3: this reading and that of row 2 would each take all"),
+    ("trials.csv", "B.csv,2", "B.csv,", "row 5: this reading would also take the gaze of row 4"),
+    (
+        "marks.csv",
+        "rating",
+        "Time (s)",
+        "the column 'time_(s)' is unknown, and looks like 'time_ms'",
+    ),
+    ("images.csv", "pixel_mm", "pixel size", "is unknown, and looks like 'pixel_mm'"),
+    ("lesions.csv", "radius\n007,R,mass,100,120,15", DIAGNOSED, "'diagnosis' calls some lesions"),
     ("study.toml", "= 4", '= 4\ngaze_after_mark = "drop-all"', "needs the times of marks"),
     ("images.csv", "pixel_mm", "pathology", "every lesion would count as malignant"),
     ("study.toml", "= 4", "= 4\n[masses]", "benign"),
@@ -160,3 +170,20 @@ def test_the_templates_defaults_can_be_uncommented(tmp_path):
     ]
     assert len(settings) > 20
     invoke("check", write_study(tmp_path, keys="\n".join(settings)), "--jobs", 1)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "told"),
+    [
+        ("A,007,A.csv,0,", "A,08,A.csv,2000,3500", "row 2: this reading would also take the gaze"),
+        ("A,007,A.csv,0,2000", "A,08,A.csv,,3500", "row 3: this reading would also take the gaze"),
+        ("A,007,A.csv,0,2500", "A,08,A.csv,2000,3500", "Rows 2 and 3 of the trials take partly"),
+        ("A,007,A.csv,0,2000", "B,08,A.csv,,", "Rows 2 and 3 of the trials take partly"),
+        ("A,007,A.csv,,2000", "A,08,A.csv,2000,", None),
+    ],
+)
+def test_windows_that_overlap_are_refused_or_noted(tmp_path, first, second, told):
+    trials = f"reader,case,file,start_ms,end_ms\n{first}\n{second}\n"
+    write_study(tmp_path, trials=trials, marks="reader,case\n")
+    result = invoke("check", tmp_path, "--jobs", 1, exit_code=2 * str(told).startswith("row"))
+    assert told in result.stderr if told else "Rows 2" not in result.stderr

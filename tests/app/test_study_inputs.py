@@ -247,3 +247,17 @@ def test_a_file_name_as_a_mac_writes_it(tmp_path):
     )
     (folder / "films/1.png").rename(folder / "films/Mu\u0308ller\u30001.png")
     assert load_study(folder).views[0].size_px == (400, 400)
+
+
+def test_rs_missing_values_are_no_patient_and_no_level(tmp_path):
+    header, *rows = TABLES["images.csv"].splitlines()
+    rows = [
+        f"{row},NA,{density}" for row, density in zip(rows, ["b", "b", "NA", "NA"], strict=True)
+    ]
+    results = measured(
+        write_study(tmp_path, images="\n".join([f"{header},patient,density", *rows]))
+    )
+    readings = results.tables["readings"]
+    assert readings.patient.tolist() == readings.case.tolist()
+    assert readings.density.tolist() == ["b", "b", "", ""]
+    assert "In column 'patient' of images.csv, 'NA' is taken as empty." in results.notes

@@ -22,6 +22,8 @@ SAVED = {
     "decimal commas": SEMICOLONS.encode(),
     "separator hint": f"sep=;\n{SEMICOLONS}".encode(),
     "title": f"Marks, spring\n\n{CLEAN}".encode(),
+    "facts above": f"Exported,2021\nReader,Müller,Sheet,1\n{CLEAN}".encode(),
+    "headings above": f"Who,Which,Where\n{CLEAN}".encode(),
     "padded title": f"Marks;;\n;;\n{SEMICOLONS};;\n".encode(),
     "empty rows": CLEAN.replace("\n", "\n\n").encode(),
     "letter case and spaces": CLEAN.replace("reader,case", " Reader , CASE ").encode(),
@@ -69,6 +71,7 @@ def test_a_lone_sign_is_decoded(sign, encoding):
         (b"reader,case,x\na,1,2 px\n", "row 2: column 'x' is '2 px', which is not a number"),
         (b"reader,case,x\na,1,inf\n", "row 2: .* not a number"),
         (b"reader,case,x\na,007,1\nb,7,1\n", "row 3: .* '7' here and '007' in row 2"),
+        (b"reader,case,x\na,1,2\nb,NA,2\n", "row 3: column 'case' is 'NA', which means missing"),
         (b"reader,case,x\na,1,2\nTotal,,2\n", "row 3: the row 'Total' seems to sum up"),
         (b"reader,case,x\na,1,2\nMean,1,2\nSD,0,0\n", "row 3: the row 'Mean'"),
         (b"reader,case,x,x\na,1,2,3\n", "the column 'x' stands twice"),
@@ -107,3 +110,18 @@ def test_a_row_of_totals_is_refused_wherever_the_chunks_end(tmp_path, monkeypatc
     path.write_text("name,x\n" + "a,1\n" * rows + f"Total,{rows}\nSD,0\n", "utf-8")
     with pytest.raises(InputError, match=f"row {rows + 2}: the row 'Total'"):
         list(tables.open_table(path).chunks(["x"]))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "reader,case\na,1\nreader,case,x\nb,2,3\nc,2,4\n",
+        "a,1,2\nb,1,3\nreader,case,x\nz,2,3\n",
+        "a,1,2\nb,1,3\nreader,case,x\n",
+    ],
+    ids=["two files joined", "sorted with its header", "the header sorted last"],
+)
+def test_rows_above_the_header_are_never_lost_as_a_title(tmp_path, content):
+    (tmp_path / "t.csv").write_text(content, "utf-8")
+    with pytest.raises(InputError, match=r"row 1: this row seems part of a table.* in row 3"):
+        values(tmp_path / "t.csv")

@@ -15,7 +15,6 @@ from mammogaze.core.results import Results
 from mammogaze.pipelines.monte_carlo import Observation
 from mammogaze.pipelines.power.rates import P, power_on_grid
 from mammogaze.pipelines.power.settings import PowerSettings
-from mammogaze.pipelines.responses import cancers
 from mammogaze.pipelines.search_tables import measured, without_lost_gaze
 from mammogaze.stats.clustered import Layout, pair_replicates
 from mammogaze.stats.columns import log_floors, on_log_scale
@@ -126,7 +125,7 @@ def _of_band(tables: Tables, pair: pd.Series) -> Contrast:
 def _of_measures(tables: Tables, comparisons: pd.DataFrame) -> Iterator[Contrast]:
     if comparisons.empty:
         return
-    readings, lesions, _ = without_lost_gaze(tables["readings"], cancers(tables))
+    readings, lesions, _ = without_lost_gaze(tables["readings"], tables["lesion_outcomes"])
     for name, scale, rows in measured(readings, lesions):
         for row in comparisons[comparisons.measure == name].itertuples():
             limit_ms = row.limit_ms if scale == "censored" else None

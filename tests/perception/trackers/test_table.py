@@ -162,8 +162,9 @@ def test_samples_that_tell_their_fixations_duration_are_still_samples(read, time
     assert len(read(lines((time, "x", "y", "duration"), *rows)).samples) == 30
 
 
-def test_saccades_in_a_table_of_events_are_no_fixations(read):
-    rows = [("Fixation", 0, 200, 5, 6), ("Saccade", 200, 230, 7, 8), ("Fixation", 230, 500, 9, 9)]
+@pytest.mark.parametrize(("fixation", "saccade"), [("Fixation", "Saccade"), ("F", "S")])
+def test_saccades_in_a_table_of_events_are_no_fixations(read, fixation, saccade):
+    rows = [(fixation, 0, 200, 5, 6), (saccade, 200, 230, 7, 8), (fixation, 230, 500, 9, 9)]
     recording = read(lines(("type", "start_ms", "end_ms", "x", "y"), *rows))
     assert recording.fixations.x.tolist() == [5, 9]
 
@@ -177,6 +178,11 @@ def test_saccades_in_a_table_of_events_are_no_fixations(read):
         ("time_ms,x,y\n0,1,2\n1e300,1,2\n", "row 3: time leaps"),
         ("n,time_ms,x,y\n1,10,1,2\n2,20,1,2\nTotal,30,2,4\n", "row 4: the row 'Total' seems"),
         ("time_ms,x,y,note\n10,1,2,\n20,1,2,\n30,2,4,Total\n", "row 4: the row 'Total' seems"),
+        (
+            "event,start,end,x,y\n1,0,200,5,6\n2,200,230,7,8\n1,230,500,9,9\n",
+            "holds '1', '2', and none",
+        ),
+        ("type,start,end,x,y\nsaccade,200,230,7,8\n", "none of them says fixation"),
         ("time_ms,x,y\n5,1,2\n5,1,2\n", "never advances"),
         ("time_ms,x,y\n0,1,2\n10,1,2\n20,1", "cut off"),
         ("start_ms,end_ms,x,y\n0,200,5,6\n300,250,5,6\n", "row 3: the fixation lasts -50 ms"),
