@@ -23,5 +23,5 @@ def code_checksum() -> str:
     digest = hashlib.sha256()
     for package in ("core", "perception", "texture", "stats", "simulators", "study", "pipelines"):
         for path in sorted(Path(str(resources.files(f"mammogaze.{package}"))).rglob("*.py")):
-            digest.update(path.read_bytes())
+            digest.update(path.read_text("utf-8").encode())  # whatever the line endings
     return digest.hexdigest()

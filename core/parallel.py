@@ -94,7 +94,8 @@ class Runner:
         self, function: Callable[[Task], Result], tasks: Sequence[Task]
     ) -> Iterator[Result]:
         with _connect(str(self.scheduler)) as client:
-            futures = [client.submit(_single_threaded, function, t, pure=False) for t in tasks]
+            code = code_checksum()
+            futures = [client.submit(_on_same_code, code, function, t, pure=False) for t in tasks]
             for future in futures:
                 yield future.result()
 
@@ -105,6 +106,15 @@ SERIAL = Runner()
 def _in_worker(folder: Path, function: Callable[[Task], Result], task: Task) -> Result:
     os.chdir(folder)  # workers outlive a call, and the caller may have moved since
     _freeze_imports(len(sys.modules))
+    return _single_threaded(function, task)
+
+
+def _on_same_code(code: str, function: Callable[[Task], Result], task: Task) -> Result:
+    if code != code_checksum():
+        raise InputError(
+            "a worker of the cluster has another mammogaze, and could give other numbers",
+            "Install the same one on every machine, and start the workers again.",
+        )
     return _single_threaded(function, task)
 
 

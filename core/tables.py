@@ -16,7 +16,7 @@ from mammogaze.core.errors import InputError, blaming, require_file, suggest
 from mammogaze.core.sheets import Rows, is_workbook, sheet_names, sheet_rows, text_rows
 from mammogaze.core.text import encoding_of
 
-__all__ = ["Table", "TableFile", "open_table", "read_table", "sheet_names"]
+__all__ = ["Table", "TableFile", "open_table", "read_table"]
 
 MAX_TABLE_BYTES = 256 * 2**20
 MAX_STREAMED_BYTES = 8 * 2**30

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mammogaze.core.arrays import Floats, Ints
+from mammogaze.core.prose import some
 from mammogaze.core.results import Results
 from mammogaze.stats import mrmc
 from mammogaze.stats.bounded_intervals import area_interval, share_interval
@@ -171,10 +172,10 @@ def _limits(figures: Figures, name: str) -> list[str]:
     notes = []
     if not figures.testable.all():
         cells = figures.cells[~figures.testable]
-        who = ", ".join(f"{r} in {c}" if c else str(r) for c, r in cells.to_numpy()[:10])
+        who = some(f"{r} in {c}" if c else r for c, r in cells.to_numpy())
         notes.append(
             f"The mean {name} and its test leave out the readers who had fewer than two of the "
-            f"normal cases or cancers that it needs: {who}{', ...' if len(cells) > 10 else ''}."
+            f"normal cases or cancers that it needs: {who}."
         )
     sides = figures.normal_shares, figures.diseased_shares
     sizes = np.count_nonzero(sides, axis=2)[:, figures.testable]

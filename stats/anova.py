@@ -9,6 +9,7 @@ import pandas as pd
 
 from mammogaze.core.arrays import Array, Bools, Floats, Ints
 from mammogaze.core.errors import InputError
+from mammogaze.core.prose import some
 from mammogaze.core.results import Results
 from mammogaze.core.settings import Settings, setting
 from mammogaze.stats.clustered import Layout, compare_units
@@ -25,7 +26,6 @@ from mammogaze.stats.significance import FEWEST_UNITS, NOT_TESTED, holm
 
 MAX_GROUPS = 50
 MAX_COMPARISONS = 200_000
-MOST_NAMES_TOLD = 20
 ANOVA_COLUMNS = [
     *("value", "F", "df1", "df2", "p_classical", "p", "p_adjusted", "method", "n_units"),
     *("n", "eta_squared", "scale", "same_as"),
@@ -127,9 +127,10 @@ class _Tables:
         self._classical(columns, raw, design.groups)
         floors = log_floors(raw)
         if (floored := logged & (raw < floors).any(axis=0) & raw.any(axis=0)).any():
+            names = some(dict.fromkeys(self.names[columns[floored]]))
             self.notes.append(
-                f"In {_listed(self.names[columns[floored]])}, values at or near 0 were raised to "
-                "a millionth of the mean before taking logs."
+                f"In {names}, values at or near 0 were raised to a millionth of the mean before "
+                "taking logs."
             )
         scaled = on_log_scale(raw, floors, logged)
         if layout := design.layout(self.noun):
@@ -244,10 +245,4 @@ def _untested(tests: dict[str, Array], scheffe: dict[str, Array]) -> list[str]:
     tested = np.repeat(~np.isnan(tests["p"]), len(scheffe["p"]) // max(len(tests["p"]), 1))
     for at in np.flatnonzero(tested & np.isnan(scheffe["p"])):
         names[scheffe["method"][at]].append(f"{scheffe['a'][at]} against {scheffe['b'][at]}")
-    return [f"{why.capitalize()} ({_listed(np.array(names[why]))})." for why in names]
-
-
-def _listed(names: Array) -> str:
-    distinct = list(dict.fromkeys(map(str, names)))
-    more = len(distinct) - MOST_NAMES_TOLD
-    return ", ".join(distinct[:MOST_NAMES_TOLD]) + (f" and {more:,} more" if more > 0 else "")
+    return [f"{why.capitalize()} ({some(dict.fromkeys(names[why]))})." for why in names]

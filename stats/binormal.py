@@ -25,7 +25,6 @@ class Binormal:
     a: float = np.nan
     b: float = np.nan
     se: float = np.nan
-    log_likelihood: float = np.nan
     degenerate: str = ""
 
 
@@ -72,21 +71,21 @@ def _maximise(table: Floats) -> Binormal:
             step, gain, covariance = _newton_step(table, point, observed=True)
         except linalg.LinAlgError:
             step, gain, covariance = _newton_step(table, point, observed=False)
-        level = _log_likelihood(table, point)
         if gain < CONVERGED * table.sum():
-            return _fit_at(point + step, covariance, level)
+            return _fit_at(point + step, covariance)
+        level = _log_likelihood(table, point)
         while not _log_likelihood(table, point + step) >= level:
             step /= 2
         point = point + step
     return Binormal(degenerate="the likelihood reached no maximum")
 
 
-def _fit_at(point: Floats, covariance: Floats, log_likelihood: float) -> Binormal:
+def _fit_at(point: Floats, covariance: Floats) -> Binormal:
     a, b = map(float, point[:2])
     norm = np.hypot(1, b)
     slope = _density(np.array(a / norm)) * np.array([1 / norm, -a * b / norm**3])
     error = float(np.sqrt(slope @ covariance @ slope))
-    return Binormal(float(ndtr(a / norm)), a, b, error, log_likelihood)
+    return Binormal(float(ndtr(a / norm)), a, b, error)
 
 
 def _log_likelihood(table: Floats, point: Floats) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from mammogaze.core.arrays import Bools, Ints
@@ -100,5 +101,4 @@ def _numbered(names: ArrayLike | None, rows: int) -> Ints:
     """Numbers in order of appearance, so that the names themselves change no result."""
     if names is None:
         return np.arange(rows)
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(name, len(numbers)) for name in np.asarray(names).tolist()])
+    return np.asarray(pd.factorize(np.asarray(names), use_na_sentinel=False)[0])

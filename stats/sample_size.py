@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special, stats
 
 from mammogaze.core.arrays import Floats
+from mammogaze.stats.mrmc import safe_df
 from mammogaze.stats.significance import CONFIDENCE
 from mammogaze.stats.two_way_jackknife import Estimate, estimate, leaving_out
 
@@ -71,12 +72,13 @@ class MultiReaderPilot:
 
         With H = max(Cov2 − Cov3, 0) and σ²_TR = max(MS(TR) − Var + Cov1 + H, 0), the planned
         MS(TR) is σ²_TR + (c*/c)(Var − Cov1 − H), and the test's error D adds r (c*/c) H. Then F
-        is noncentral, with parameter r d² / 2D, on 1 and (r − 1)(D / MS(TR))² df.
+        is noncentral, with parameter r d² / 2D, on 1 and (r − 1)(D / MS(TR))² df, or the
+        fewer that our test has below four readers.
         """
         shared = max(self.cov2 - self.cov3, 0.0)
         own = self.var - self.cov1 - shared
         ms_tr = max(self.ms_tr - own, 0.0) + self.cases / cases * max(own, 0.0)
         error = ms_tr + readers * self.cases / cases * shared
-        df = (readers - 1) * (error / max(ms_tr, 1e-4 * error)) ** 2
+        df = safe_df((readers - 1) * (error / max(ms_tr, 1e-4 * error)) ** 2, readers - 1)
         critical, centre = special.fdtri(1, df, CONFIDENCE), readers * difference**2 / (2 * error)
         return float(1 - stats.ncf.cdf(critical, 1, df, centre))

@@ -4,7 +4,8 @@ import numpy as np
 
 from mammogaze.core.arrays import Floats
 
-CONFIDENCE = 0.95
+ALPHA = 0.05
+CONFIDENCE = 1 - ALPHA
 UPPER_TAIL = (1 + CONFIDENCE) / 2
 FEWEST_UNITS = 3  # readers, patients or rows, for a test that takes them as a sample
 NOT_TESTED = "not tested: "  # opens the `method` of a row without a p, and is followed by why

@@ -33,6 +33,13 @@ def test_imports_run_one_way(package):
         assert ours <= MAY_IMPORT[package], path
 
 
+def test_what_computes_imports_nothing_of_the_report_but_its_page():
+    """Reruns rest on a checksum of the code, which leaves the report out."""
+    for path in (ROOT / "app/pipelines").rglob("*.py"):
+        drawing = {name for name in imported_by(path) if name.startswith("mammogaze.report")}
+        assert drawing <= {"mammogaze.report.page.write_report"}, path
+
+
 def test_log_writers_share_no_code_with_the_readers():
     for path in (ROOT / "simulators").rglob("*.py"):
         assert not [name for name in imported_by(path) if "perception.trackers" in name], path

@@ -99,7 +99,8 @@ def art(
     """The ART classifier, scored on held-out patients. --out also saves the model."""
     from mammogaze.core.tables import read_table
     from mammogaze.pipelines.art_model import model_files
-    from mammogaze.pipelines.table_tests import art_of_table, source_of_bands
+    from mammogaze.pipelines.band_source import source_of_bands
+    from mammogaze.pipelines.table_tests import art_of_table
     from mammogaze.stats.art_classifier import ArtSettings
 
     with command(jobs=jobs, out=out) as runner:

@@ -1,8 +1,7 @@
 """`mrmc`: the multi-reader, multi-case analysis of ratings."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,20 +12,8 @@ from mammogaze.core.errors import InputError
 commands = typer.Typer()
 
 
-class Fom(StrEnum):
-    auc = "auc"
-    wafroc = "wafroc"
-    wafroc1 = "wafroc1"
-    afroc = "afroc"
-    sensitivity = "sensitivity"
-    specificity = "specificity"
-
-
-class Covariance(StrEnum):
-    jackknife = "jackknife"
-    delong = "delong"
-
-
+Fom = Literal["auc", "wafroc", "wafroc1", "afroc", "sensitivity", "specificity"]
+Covariance = Literal["jackknife", "delong"]
 RATINGS = (
     "A table of reader, condition (or treatment), case, truth and rating; a JAFROC workbook; or a "
     "folder of that workbook's sheets as CSV files."
@@ -48,7 +35,7 @@ def mrmc(
     by: Annotated[list[str] | None, column(BY)] = None,
     covariance: Annotated[
         Covariance, typer.Option(case_sensitive=False, help="Of the AUCs, over cases.")
-    ] = Covariance.jackknife,
+    ] = "jackknife",
     positive: Positive = None,
     sheet: Sheet = None,
     out: Out = None,
@@ -62,13 +49,11 @@ def mrmc(
 
         if report and not out:
             raise InputError("--report needs a folder", "Name one with --out.")
-        settings = PerformanceSettings(
-            recall_rating=recall_rating, mrmc_covariance=covariance.value
-        )
+        settings = PerformanceSettings(recall_rating=recall_rating, mrmc_covariance=covariance)
         results, responses = analyse_ratings(
             table,
             settings,
-            fom=fom.value if fom else None,
+            fom=fom,
             by=by or (),
             positive=positive,
             sheet=sheet,

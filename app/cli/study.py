@@ -30,8 +30,8 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 def check(study: StudyPath, jobs: Jobs = None) -> None:
     """List every problem in a study's inputs."""
     with command(jobs=jobs) as runner:
+        from mammogaze.core.prose import count, series
         from mammogaze.pipelines.checking import check_study
-        from mammogaze.report.wording import count, series
 
         checked = check_study(study, runner)
     tell(checked.notes, "Note: ")

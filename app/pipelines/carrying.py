@@ -32,8 +32,9 @@ def carry_columns(results: Results, study: Study) -> Results:
     taken |= {*(column for it in carrying for column in tables[it])}
     taken |= set(tables.get("fixations", ()))
     for carried in (it for it in study.carried if it.names):
+        busy = taken if _groups_readers(carried) else taken | {"group"}
         renamed = {
-            it: f"{carried.source}_{it}" if it in taken or re.fullmatch(r"band_\d+", it) else it
+            it: f"{carried.source}_{it}" if it in busy or re.fullmatch(r"band_\d+", it) else it
             for it in carried.names
         }
         taken |= set(renamed.values())
@@ -52,12 +53,15 @@ def carry_columns(results: Results, study: Study) -> Results:
 
 
 def as_carried(factors: list[str], study: Study, tables: dict[str, pd.DataFrame]) -> list[str]:
-    """The factors under the names that they have in the results."""
-    sources = {name: it.source for it in reversed(study.carried) for name in it.names}
-    columns = {*tables["readings"], *tables["lesion_outcomes"]}
-    further = [name for name in factors if name not in key_of(tables["readings"])]
-    renamed = {it: new for it in further if (new := f"{sources.get(it)}_{it}") in columns}
-    return [renamed.get(name, name) for name in dict.fromkeys(factors)]
+    """The factors under the names that they have in the results, one for each table with them."""
+    columns, found = {*tables["readings"], *tables["lesion_outcomes"]}, []
+    for name in factors:
+        if name in key_of(tables["readings"]):
+            found.append(name)
+        else:
+            sources = [it.source for it in study.carried if _comparable(it) and name in it.names]
+            found += [new if (new := f"{it}_{name}") in columns else name for it in sources]
+    return list(dict.fromkeys(found))
 
 
 def factors_of(study: Study) -> list[str]:
@@ -81,6 +85,13 @@ def factors_of(study: Study) -> list[str]:
         problems.add(fault, suggest(name, known) or "Add it to a table.", file=study.path)
     problems.raise_any()
     return list(chosen)
+
+
+def _groups_readers(carried: Carried) -> bool:
+    """Whether it has a `group` that is one of readers, as the analyses take that column to be."""
+    if "reader" not in carried.on or "group" not in carried.names:
+        return False
+    return bool(carried.table.groupby("reader")["group"].nunique().max() <= 1)
 
 
 def _comparable(carried: Carried) -> bool:

@@ -9,11 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from mammogaze.core.arrays import Floats
 from mammogaze.core.cells import spelling_key
 from mammogaze.core.errors import InputError, Problems
+from mammogaze.core.prose import count
 from mammogaze.core.results import Results
 from mammogaze.core.tables import Table
 from mammogaze.pipelines.feature_table import looks_like_identifier, read_numbers, with_answers
 from mammogaze.pipelines.model_file import ModelFile
-from mammogaze.report.wording import count
 from mammogaze.stats.discriminant import Discriminant
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from mammogaze.core.errors import InputError, Problems, suggest
+from mammogaze.core.prose import count, series
 from mammogaze.core.schema import ABBREVIATED
 from mammogaze.core.tables import Table
-from mammogaze.report.wording import count, series
 
 ROLES = ("case", "reader", "patient")
 POSITIVE_WORDS = ("1", "true", "yes", "malignant")

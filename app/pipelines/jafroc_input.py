@@ -10,8 +10,8 @@ import pandas as pd
 
 from mammogaze.core.cells import column_key, spelling_key
 from mammogaze.core.errors import InputError, Problems
-from mammogaze.core.sheets import is_workbook
-from mammogaze.core.tables import Table, read_table, sheet_names
+from mammogaze.core.sheets import is_workbook, sheet_names
+from mammogaze.core.tables import Table, read_table
 from mammogaze.pipelines.responses import MOST_PROBLEMS, require_size
 from mammogaze.stats.merit import UNMARKED, Responses, highest_ratings
 

@@ -11,6 +11,7 @@ from mammogaze.core.arrays import Array, Bools, Floats, Pair
 from mammogaze.core.errors import InputError, Problem, Problems
 from mammogaze.core.lesions import Lesion
 from mammogaze.core.parallel import SERIAL, Runner
+from mammogaze.core.prose import some
 from mammogaze.core.results import Results
 from mammogaze.core.schema import MASS_LABELS
 from mammogaze.core.views import View
@@ -22,7 +23,6 @@ from mammogaze.texture.mass_features import BORDERS, Mass, measure_mass
 from mammogaze.texture.mass_settings import MassFeatureSettings
 
 LEAST_BAND_SHARE = 0.9
-_MOST_NAMED = 8
 
 
 @dataclass
@@ -198,8 +198,7 @@ def _notes(masses: pd.DataFrame) -> list[str]:
     notes = []
     for text, rows in kinds.items():
         names = ["/".join(key) for key in masses.loc[rows, MASS_LABELS[:3]].to_numpy()]
-        more = ", ..." if len(names) > _MOST_NAMED else ""
-        notes += [f"{text}: {len(names)} ({', '.join(names[:_MOST_NAMED])}{more})."] * bool(names)
+        notes += [f"{text}: {len(names)} ({some(names)})."] * bool(names)
     return notes
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 from statsmodels.stats.multitest import multipletests
 
+from mammogaze.core.prose import count
 from mammogaze.core.results import Results
 from mammogaze.pipelines.jafroc import jafroc_files, unwritable
 from mammogaze.pipelines.responses import study_responses
@@ -16,7 +17,6 @@ from mammogaze.pipelines.search_tables import (
     survival_tables,
     without_lost_gaze,
 )
-from mammogaze.report.wording import count
 from mammogaze.stats.accuracy import analyse_accuracy
 from mammogaze.stats.comparisons import OVERALL, Factor, compare_accuracy
 from mammogaze.stats.levels import MOST_LEVELS, is_trend, known

@@ -7,10 +7,10 @@ import pandas as pd
 
 from mammogaze.core.cells import column_key
 from mammogaze.core.errors import InputError, Problems
+from mammogaze.core.prose import count
 from mammogaze.core.schema import ABBREVIATED, key_of
 from mammogaze.core.tables import Table
 from mammogaze.pipelines.feature_table import read_truth, role_column
-from mammogaze.report.wording import count
 from mammogaze.stats.merit import UNMARKED, Responses
 
 RATING_COLUMNS = {

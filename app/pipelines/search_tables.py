@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mammogaze.core.arrays import Bools, Floats
+from mammogaze.core.prose import count
 from mammogaze.core.schema import key_of
-from mammogaze.report.wording import count
 from mammogaze.stats.columns import OUTCOMES
 from mammogaze.stats.comparisons import (
     Factor,

@@ -1,15 +1,13 @@
 """What a selection set aside, assumed or could not test."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
-from mammogaze.report.wording import ALPHA, count, series
+from mammogaze.core.prose import count, series, some
 from mammogaze.stats.cohort import Cohort
 from mammogaze.stats.replicates import piled_up
 from mammogaze.stats.selection_settings import SelectionSettings
+from mammogaze.stats.significance import ALPHA
 
-MOST_NAMED = 10
 _REASONS = {
     "constant": "constant",
     "duplicate": "duplicates of an earlier column",
@@ -20,16 +18,9 @@ _REASONS = {
 
 def set_aside_notes(aside: pd.DataFrame) -> list[str]:
     return [
-        f"Set aside as {_REASONS[reason]}: {_named(names, ', which the table set_aside lists')}."
+        f"Set aside as {_REASONS[reason]}: {some(map(repr, names))}. See the table set_aside."
         for reason, names in aside.groupby("reason")["feature"]
     ]
-
-
-def _named(names: Iterable[str], where_more: str = "") -> str:
-    listed = [repr(name) for name in names]
-    if (more := len(listed) - MOST_NAMED) > 0:
-        listed[MOST_NAMED:] = [f"{more:,} more{where_more}"]
-    return series(listed)
 
 
 def design_notes(features: pd.DataFrame, cohort: Cohort, settings: SelectionSettings) -> list[str]:
@@ -45,7 +36,7 @@ def design_notes(features: pd.DataFrame, cohort: Cohort, settings: SelectionSett
     if settings.null == "mirror" and len(tied):
         notes.append(
             "The null permutes the features that have their least or their largest value in half "
-            f"of the rows or more, and mirrors the rest. It permutes {_named(tied)}."
+            f"of the rows or more, and mirrors the rest. It permutes {some(map(repr, tied))}."
         )
     if (settings.null != "mirror" or len(tied)) and (fixed := cohort.fixed_rows()) > rows / 4:
         notes.append(

@@ -7,12 +7,12 @@ import pandas as pd
 import xarray as xr
 
 from mammogaze.core.arrays import Bools, Floats
-from mammogaze.report.wording import ALPHA
 from mammogaze.stats.cohort import Cohort
 from mammogaze.stats.discriminant import Discriminant, leave_one_out_scores, subset_area
 from mammogaze.stats.nested import Nested
 from mammogaze.stats.roc import auc, delong, mean_curve, roc_curve
 from mammogaze.stats.selection import Selection
+from mammogaze.stats.significance import ALPHA
 
 
 def selection_tables(

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from mammogaze.core.errors import InputError, Problems, blaming
 from mammogaze.core.parallel import SERIAL, Runner
+from mammogaze.core.prose import count, some
 from mammogaze.core.results import Results
 from mammogaze.core.tables import Table
 from mammogaze.pipelines.art_model import model_arrays
@@ -20,15 +19,11 @@ from mammogaze.pipelines.feature_table import (
     read_numbers,
     unused_grouping,
 )
-from mammogaze.report.wording import count, series
-from mammogaze.results.files import open_results
-from mammogaze.results.folder import STORE
 from mammogaze.stats.anova import AnovaSettings, anova
 from mammogaze.stats.art_classifier import ArtSettings
 from mammogaze.stats.art_validation import cross_validate
 from mammogaze.stats.columns import is_band
 
-MOST_NAMES_TOLD = 12
 Named = Mapping[str, str | None]
 
 
@@ -46,7 +41,7 @@ def anova_of_table(
     problems.raise_any()
     numbers, cases = pd.DataFrame(columns), found.patients
     if gaps := [f"{n:,} from {name}" for name, n in numbers.isna().sum().items() if n]:
-        notes.append(f"Rows without a value were left out: {_some(gaps)}.")
+        notes.append(f"Rows without a value were left out: {some(gaps)}.")
     if cases is None:
         taken_as = "a case of its own" if "reader" in found.columns else "independent"
         notes.append(f"Every row counts as {taken_as}. If rows share a case, name it with --case.")
@@ -99,44 +94,6 @@ def art_of_table(
     return Results(trained.tables, model_arrays(trained.model), notes, used, seed=seed)
 
 
-def source_of_bands(table: Table, trained: Results, folder: Path | None) -> Results | None:
-    """The results of `run` or `bands` that measured ART's inputs: in `folder`, or by the table.
-
-    The values themselves must be found there, so that no model records another study's settings.
-    """
-    inputs = trained.arrays["art_model"].coding["names"]
-    if folder is None and not all(map(is_band, inputs)):
-        return None
-    near = [table.path.absolute().parent, table.path.absolute().parent.parent]
-    for each in [folder] if folder else [it for it in near if (it / STORE).is_dir()]:
-        results = open_results(each)
-        measured = results.tables.get("regions", results.tables.get("bands", pd.DataFrame()))
-        if all(
-            is_band(n) and n in measured and _all_among(table.numbers(n), measured[n])
-            for n in inputs
-        ):
-            return results
-    if folder:
-        raise InputError(
-            f"these results do not hold the band energies of {table.path.name}",
-            "Name the folder that `run` or `bands --out` wrote them to.",
-            file=folder,
-        )
-    trained.notes.append(
-        "The model cannot be applied to images, as nothing says how the table's bands were "
-        "measured. Name the results that they came from with --measured-in."
-    )
-    return None
-
-
-def _all_among(values: pd.Series, measured: pd.Series) -> bool:
-    """To four digits, which a spreadsheet keeps."""
-    known, slack = np.sort(measured), 1e-3 * values.abs().to_numpy()
-    return bool(
-        (known.searchsorted(values + slack, "right") > known.searchsorted(values - slack)).all()
-    )
-
-
 def _labels_and_roles(
     table: Table, label: str, roles: Named, ignore: Sequence[str] = ()
 ) -> tuple[pd.Series, Roles]:
@@ -173,9 +130,4 @@ def _measurements(table: Table, taken: list[str]) -> tuple[list[str], list[str]]
         remedy = "Name one with --value."
         raise InputError("no column looks like a measurement", remedy, file=table.path)
     others = [repr(name) for name in free if name not in set(names)]
-    return names, [f"{why} {_some(others)}."] if others else []
-
-
-def _some(items: list[str]) -> str:
-    more = len(items) - MOST_NAMES_TOLD
-    return series(items[:MOST_NAMES_TOLD] + [f"{more:,} more"] * (more > 0))
+    return names, [f"{why} {some(others)}."] if others else []

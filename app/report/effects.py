@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mammogaze.core.prose import count, series
 from mammogaze.pipelines.search_tables import DETECTION, MISS_KINDS
-from mammogaze.report.wording import ALPHA, capital, count, number, p_text, series, unbroken
+from mammogaze.report.wording import capital, number, p_text, unbroken
 from mammogaze.stats.comparisons import CROSSED
 from mammogaze.stats.contrasts import FIXED
 from mammogaze.stats.merit import MERIT_NAMES, SHARES
-from mammogaze.stats.significance import NOT_TESTED
+from mammogaze.stats.significance import ALPHA, NOT_TESTED
 
 MOST_FINDINGS = 3
 ADJUSTMENTS = {"holm": "Holm's method", "fdr_bh": "Benjamini and Hochberg's method"}

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
 from mammogaze.report.style import MUTED, PAGE_WIDTH_IN, SERIES_COLOURS, new_figure
-from mammogaze.report.wording import ALPHA, p_text
+from mammogaze.report.wording import p_text
+from mammogaze.stats.significance import ALPHA
 
 HELD_OUT, SELECTED, TRAINING = SERIES_COLOURS[0], SERIES_COLOURS[4], SERIES_COLOURS[2]
 NULL_COLOUR = "#c9ccd1"

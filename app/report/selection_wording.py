@@ -4,8 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from mammogaze.core.prose import count
 from mammogaze.core.results import Results
-from mammogaze.report.wording import ALPHA, count, p_text
+from mammogaze.report.wording import p_text
+from mammogaze.stats.significance import ALPHA
 
 _NULLS = {
     "mirror": "of a wild bootstrap (Davidson and Flachaire, 2008), in which each patient's "

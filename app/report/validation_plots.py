@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 
 from mammogaze.pipelines.validation.settings import LEAST_COVERAGE, MOST_FALSE_POSITIVES
 from mammogaze.report.style import MUTED, PAGE_WIDTH_IN, SERIES_COLOURS, new_figure
-from mammogaze.report.wording import ALPHA
+from mammogaze.stats.significance import ALPHA
 
 OURS, PAPERS = SERIES_COLOURS[:2]
 LIMIT_COLOUR = SERIES_COLOURS[4]

@@ -1,9 +1,6 @@
 """Numbers and names as a manuscript writes them."""
 
 import math
-from collections.abc import Iterable
-
-ALPHA = 0.05
 
 
 def p_text(p: float) -> str:
@@ -14,23 +11,6 @@ def p_text(p: float) -> str:
     if f"{p:.3f}" == "0.050":  # show which side of the usual limit it is on
         return f"p = {p:.4f}"
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
-
-
-def count(amount: int, noun: str, plural: str = "") -> str:
-    """
-    >>> count(1, "case"), count(1200, "miss", "misses")
-    ('1 case', '1,200 misses')
-    """
-    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
-
-
-def series(items: Iterable[object]) -> str:
-    """
-    >>> series(["TP", "FP", "TN"])
-    'TP, FP and TN'
-    """
-    words = [str(item) for item in items]
-    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
 
 
 def capital(text: str) -> str:

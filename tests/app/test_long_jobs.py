@@ -69,6 +69,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_numbers_of_one_core(select, unb
         assert tables_of(*select, "--scheduler", cluster.scheduler_address) == unbroken
         assert not victims
 
+        monkeypatch.setattr("mammogaze.core.parallel.code_checksum", lambda: "a later release")
+        assert "another mammogaze" in refusal(*select, "--scheduler", cluster.scheduler_address)
+
 
 def test_an_address_that_is_none_gets_a_message(select):
     assert "no Dask scheduler answers" in refusal(*select, "--scheduler", "nonsense://127.0.0.1")

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from support.studies import GAZE, TABLES, measured, replace_in, write_log, write_study
 
+from mammogaze.pipelines.carrying import as_carried, factors_of
 from mammogaze.study.load import load_study
 
 EXPECTED = [
@@ -261,3 +262,14 @@ def test_rs_missing_values_are_no_patient_and_no_level(tmp_path):
     assert readings.patient.tolist() == readings.case.tolist()
     assert readings.density.tolist() == ["b", "b", "", ""]
     assert "In column 'patient' of images.csv, 'NA' is taken as empty." in results.notes
+
+
+def test_a_group_of_cases_is_never_taken_for_the_readers_group(tmp_path):
+    header, *rows = TABLES["images.csv"].splitlines()
+    images = "\n".join([f"{header},group", *(f"{row},set {row[1]}" for row in rows)])
+    readers = "reader,group\nA,expert\nB,resident\n"
+    write_study(tmp_path, keys='readers = "readers.csv"', images=images, readers=readers)
+    tables, study = measured(tmp_path).tables, load_study(tmp_path)
+    assert tables["readings"].group.tolist() == ["expert", "resident"] * 2
+    assert tables["readings"].images_group.tolist() == ["set 0", "set 0", "set 8", "set 8"]
+    assert set(as_carried(factors_of(study), study, tables)) == {"group", "images_group"}

@@ -20,6 +20,13 @@ def test_the_multi_reader_power_runs_from_the_level_to_one():
     assert VAN_DYKE.power(0.5, 100, 2000) == pytest.approx(1)
 
 
+def test_with_three_readers_the_power_is_that_of_the_test_with_fewer_df():
+    """MS(TR) is 1 and the error 4, so Hillis has 2 × 4² df and we have 2 × 4."""
+    pilot = MultiReaderPilot(ms_tr=1, var=2, cov1=0, cov2=1, cov3=0, cases=50)
+    expected = stats.ncf.sf(stats.f.ppf(0.95, 1, 8), 1, 8, 3 * 5**2 / (2 * 4))
+    assert pilot.power(5, 3, 50) == pytest.approx(expected)
+
+
 def test_the_parts_of_a_balanced_mean_are_those_of_the_random_effects_anova():
     rng, (readers, cases) = stream(1), (7, 12)
     table = rng.normal(size=(readers, 1)) + rng.normal(size=cases) + rng.normal(size=(7, 12))

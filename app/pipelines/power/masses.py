@@ -9,17 +9,18 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from mammogaze.core.parallel import Runner
+from mammogaze.core.prose import count
 from mammogaze.core.results import Results
 from mammogaze.pipelines.monte_carlo import Experiment, Observation, observe, share_interval
 from mammogaze.pipelines.power.rates import STUDIES_PER_TASK, P, power_of
 from mammogaze.pipelines.power.settings import FEWEST_MASSES, MOST_EFFECT, PowerSettings
-from mammogaze.report.wording import ALPHA, count
 from mammogaze.simulators.null_features import FeatureDesign, simulate_features
 from mammogaze.stats.cohort import Cohort
 from mammogaze.stats.nulls import min_p
 from mammogaze.stats.roc import delong
 from mammogaze.stats.selection import MIN_CLASS_PATIENTS, select
 from mammogaze.stats.selection_settings import SelectionSettings
+from mammogaze.stats.significance import ALPHA
 
 USUAL = FeatureDesign(features=260, effect=1.0)
 USUAL_CASES = (50, 100, 200)

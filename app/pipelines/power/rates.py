@@ -8,7 +8,7 @@ import pandas as pd
 
 from mammogaze.core.parallel import Runner
 from mammogaze.pipelines.monte_carlo import Experiment, Observation, observe, share_interval
-from mammogaze.report.wording import ALPHA
+from mammogaze.stats.significance import ALPHA
 
 STUDIES_PER_TASK = 25
 P = "p"

@@ -6,13 +6,13 @@ import pandas as pd
 
 from mammogaze.core.errors import InputError
 from mammogaze.core.parallel import SERIAL, Runner
+from mammogaze.core.prose import count, series
 from mammogaze.core.results import Results
 from mammogaze.pipelines.power.masses import masses_power, pilot_design
 from mammogaze.pipelines.power.pilot import pilot_power
 from mammogaze.pipelines.power.pilot_accuracy import accuracy_power
 from mammogaze.pipelines.power.reading import reading_power
 from mammogaze.pipelines.power.settings import FEWEST_READERS, PowerSettings
-from mammogaze.report.wording import count, series
 from mammogaze.results.provenance import provenance
 
 COLUMNS = [

@@ -8,7 +8,6 @@ import pandas as pd
 
 from mammogaze.core.arrays import Floats
 from mammogaze.pipelines.monte_carlo import Observation
-from mammogaze.report.wording import ALPHA
 from mammogaze.simulators.null_features import FeatureDesign, simulate_features
 from mammogaze.simulators.null_readers import (
     Check,
@@ -28,6 +27,7 @@ from mammogaze.stats.merit import Merit
 from mammogaze.stats.roc import delong
 from mammogaze.stats.selection import Selection, select
 from mammogaze.stats.selection_settings import SelectionSettings
+from mammogaze.stats.significance import ALPHA
 
 Observations = Iterator[Observation]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mammogaze.core.prose import series
 from mammogaze.core.results import Results
 from mammogaze.report import references
 from mammogaze.report.accuracy_plots import draw_curves
@@ -22,10 +23,10 @@ from mammogaze.report.effects import (
     summary_listing,
 )
 from mammogaze.report.factor_plots import draw_means, figure_name
-from mammogaze.report.wording import ALPHA, capital, number, p_text, series
+from mammogaze.report.wording import capital, number, p_text
 from mammogaze.stats.accuracy import LOWER_POWER
 from mammogaze.stats.mrmc import FIXED_READERS
-from mammogaze.stats.significance import NOT_TESTED
+from mammogaze.stats.significance import ALPHA, NOT_TESTED
 
 AREAS = {
     "auc": "ROC curve (AUC)",

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from mammogaze.core.prose import count, series
 from mammogaze.core.results import Results
 from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.style import OUTCOME_COLOURS, new_figure
-from mammogaze.report.wording import count, series
 
 CHANCE_COLOUR = "#d9dbdf"
 CLASSIFIERS = {

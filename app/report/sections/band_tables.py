@@ -4,9 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from mammogaze.core.prose import count, series
 from mammogaze.core.results import Results
 from mammogaze.report.blocks import Listing, Section
-from mammogaze.report.wording import band_digits, count, series
+from mammogaze.report.wording import band_digits
 
 RANKS_SHOWN = 10
 MOST_UNFOLDED_BANDS = 20

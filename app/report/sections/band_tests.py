@@ -7,12 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mammogaze.core.prose import count, series
 from mammogaze.core.results import Results
 from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.style import MUTED, PAGE_WIDTH_IN, SERIES_COLOURS, new_figure
-from mammogaze.report.wording import ALPHA, band_digits, count, p_text, series
-from mammogaze.stats.significance import NOT_TESTED
+from mammogaze.report.wording import band_digits, p_text
+from mammogaze.stats.significance import ALPHA, NOT_TESTED
 
 MOST_DRAWN_BANDS = 20
 MOST_TOLD_BANDS = 2

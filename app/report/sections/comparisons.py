@@ -20,9 +20,9 @@ from mammogaze.report.effects import (
     summary_listing,
 )
 from mammogaze.report.factor_plots import draw_means, figure_name
-from mammogaze.report.wording import ALPHA
 from mammogaze.stats.comparisons import CROSSED
 from mammogaze.stats.contrasts import FIXED, RANDOM
+from mammogaze.stats.significance import ALPHA
 
 PLOTTED = [
     *("missed", "search_errors", "recognition_errors", "decision_errors"),

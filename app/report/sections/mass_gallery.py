@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 from mammogaze.core.arrays import Floats
+from mammogaze.core.prose import count, series
 from mammogaze.core.results import Results
 from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.style import PAGE_WIDTH_IN, SERIES_COLOURS, new_figure
-from mammogaze.report.wording import count, series
 
 BORDER_COLOURS = {"user": "#F0E442", "threshold": "#56B4E9"}
 UNREAD_COLOUR = "#4a2545"

@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from mammogaze.core.prose import count, series
 from mammogaze.core.results import Results
 from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Section
 from mammogaze.report.style import OUTCOME_COLOURS
-from mammogaze.report.wording import count, series
 
 _KINDS = {
     ("lesion", "TP"): "a cancer in one view, marked",

@@ -9,11 +9,12 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mammogaze.core.prose import count, series
 from mammogaze.core.results import Results
 from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.style import MUTED, SERIES_COLOURS, panels
-from mammogaze.report.wording import capital, count, series
+from mammogaze.report.wording import capital
 
 WANTED_POWER = 0.8
 MOST_PANELS = 24

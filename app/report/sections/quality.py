@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from mammogaze.core.prose import count, series
 from mammogaze.core.results import Results
 from mammogaze.core.schema import key_of
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.style import SERIES_COLOURS, new_figure
-from mammogaze.report.wording import count, series
 
 POOR_VALID_SHARE = 0.75
 POOR_SHARE_ON_VIEWS = 0.5

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mammogaze.core.prose import count, series
 from mammogaze.core.results import Results
 from mammogaze.pipelines.search_tables import MISS_KINDS
 from mammogaze.report import references
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.effects import SHOWN
 from mammogaze.report.factor_plots import draw_dwell_survival, draw_first_hits, draw_misses
-from mammogaze.report.wording import count, series
 from mammogaze.stats.comparisons import CROSSED, OVERALL
 
 MOST_BARS = 24

@@ -4,12 +4,12 @@ from functools import partial
 
 import pandas as pd
 
+from mammogaze.core.prose import count
 from mammogaze.core.results import Results
 from mammogaze.report import references
 from mammogaze.report import selection_plots as plots
 from mammogaze.report.blocks import Listing, Plot, Section
 from mammogaze.report.selection_wording import class_names, findings, methods
-from mammogaze.report.wording import count
 
 _ESTIMATE = {
     "auc_nested": "nested area",

@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from mammogaze.core.prose import count, series
 from mammogaze.core.results import Results
 from mammogaze.pipelines.validation.settings import (
     AGREE,
@@ -16,7 +17,6 @@ from mammogaze.pipelines.validation.settings import (
 )
 from mammogaze.report import validation_plots as plots
 from mammogaze.report.blocks import Listing, Plot, Section
-from mammogaze.report.wording import count, series
 
 Tables = dict[str, pd.DataFrame]
 
