@@ -11,6 +11,12 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def stamp(path: Path) -> tuple[int, int]:
+    """Changes whenever the file is saved."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
 def files_under(folder: Path) -> dict[str, Path]:
     """Every file below a folder, by its relative name with forward slashes."""
     files = (path for path in sorted(folder.rglob("*")) if path.is_file())

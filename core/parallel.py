@@ -6,7 +6,7 @@ import sys
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,12 +16,11 @@ from threadpoolctl import ThreadpoolController
 
 from mammogaze.core.arrays import Array
 from mammogaze.core.checksums import code_checksum
-from mammogaze.core.errors import InputError
+from mammogaze.core.cluster import cluster_map
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
-CONNECT_TIMEOUT_S = 10
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Runner:
     jobs: worker processes, or None for every core.
     scheduler: the address of a Dask scheduler, which then runs the `replicates`.
     checkpoints: a folder that keeps finished `replicates`, so that a killed run resumes.
-    progress: called with a label, the tasks done and the tasks in all.
+    progress: called with a label, the tasks done and the tasks in all, which are 0 for a wait.
     """
 
     jobs: int | None = 1
@@ -76,7 +75,8 @@ class Runner:
         self, results: Iterator[Result], label: str, done: int, total: int
     ) -> Iterator[Result]:
         report = self.progress or (lambda *_: None)
-        report(label, done, total)
+        if total:
+            report(label, done, total)
         for count, result in enumerate(results, done + 1):
             report(label, count, total)
             yield result
@@ -93,11 +93,10 @@ class Runner:
     def _on_cluster(
         self, function: Callable[[Task], Result], tasks: Sequence[Task]
     ) -> Iterator[Result]:
-        with _connect(str(self.scheduler)) as client:
-            code = code_checksum()
-            futures = [client.submit(_on_same_code, code, function, t, pure=False) for t in tasks]
-            for future in futures:
-                yield future.result()
+        report = self.progress or (lambda *_: None)
+        waiting = partial(report, "Waiting for the cluster's first worker", 0, 0)
+        work = partial(_single_threaded, function)
+        return cluster_map(str(self.scheduler), work, tasks, on_wait=waiting)
 
 
 SERIAL = Runner()
@@ -106,15 +105,6 @@ SERIAL = Runner()
 def _in_worker(folder: Path, function: Callable[[Task], Result], task: Task) -> Result:
     os.chdir(folder)  # workers outlive a call, and the caller may have moved since
     _freeze_imports(len(sys.modules))
-    return _single_threaded(function, task)
-
-
-def _on_same_code(code: str, function: Callable[[Task], Result], task: Task) -> Result:
-    if code != code_checksum():
-        raise InputError(
-            "a worker of the cluster has another mammogaze, and could give other numbers",
-            "Install the same one on every machine, and start the workers again.",
-        )
     return _single_threaded(function, task)
 
 
@@ -136,21 +126,6 @@ def _thread_pools(modules_loaded: int) -> Any:
     return ThreadpoolController()
 
 
-def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            "--scheduler needs Dask", 'Install it with: pip install ".[cluster]"'
-        ) from None
-    try:
-        return Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
-    except (OSError, ValueError):
-        raise InputError(
-            f"no Dask scheduler answers at {address}", "Start it, or correct the address."
-        ) from None
-
-
 def _restore(file: Path) -> dict[str, Array] | None:
     try:
         with file.open("rb") as handle, np.load(handle, allow_pickle=False) as saved:
@@ -160,7 +135,7 @@ def _restore(file: Path) -> dict[str, Array] | None:
 
 
 def _keep(file: Path, result: dict[str, Array]) -> None:
-    partial = file.with_suffix(".partial")
-    with partial.open("wb") as handle:
+    draft = file.with_suffix(".partial")
+    with draft.open("wb") as handle:
         np.savez(handle, allow_pickle=False, **result)
-    partial.replace(file)
+    draft.replace(file)

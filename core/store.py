@@ -31,6 +31,7 @@ MATRIX = "matrix"
 _PORTABLE_NAME = re.compile(
     r"(?!(?i:con|prn|aux|nul|com\d|lpt\d|row|column|matrix)$)[A-Za-z][A-Za-z0-9_]{0,63}"
 )
+_READ = re.compile(r"/(c(/\d+)*|zarr\.json)$")
 _ZARR: dict[str, Any] = {"consolidated": False, "zarr_format": 3}
 
 
@@ -122,10 +123,12 @@ def _root_attributes(path: Path) -> dict[str, Any]:
 
 def _verify(path: Path, checksums: Mapping[str, str]) -> None:
     files = files_under(path)
-    for name, expected in checksums.items():
-        if name not in files or checksum(files[name]) != expected:
+    # Zarr writes no chunk for a column of zeros, and would read a stray one in its place.
+    for name in [*checksums, *(it for it in files if it not in checksums and _READ.search(it))]:
+        if name not in files or checksum(files[name]) != checksums.get(name):
+            fault = "missing" if name not in files else "changed" if name in checksums else "stray"
             raise InputError(
-                f"the store is damaged: {name} is {'changed' if name in files else 'missing'}",
+                f"the store is damaged: {name} is {fault}",
                 "Restore it from a copy, or run the study again.",
                 file=path,
             )

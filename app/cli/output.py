@@ -1,6 +1,7 @@
 """What every command shows: progress and notes on standard error, results on standard output."""
 
 import errno
+import logging
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -35,17 +36,27 @@ _REMEDIES |= dict.fromkeys([errno.EROFS, errno.EPERM], _REMEDIES[errno.EACCES])
 
 @contextmanager
 def command(
-    *, jobs: int | None = 1, scheduler: str | None = None, out: Path | None = None
+    *,
+    jobs: int | None = 1,
+    scheduler: str | None = None,
+    out: Path | None = None,
+    reports: bool = False,
 ) -> Iterator["Runner"]:
-    """The frame of a command: it holds `out`, shows progress, and ends bad input with a message."""
+    """The frame of a command: it holds `out`, shows progress, and ends bad input with a message.
+
+    One that `reports` will write a store and a report, so `out` is checked for room at once.
+    """
     from mammogaze.cli.progress import ProgressBars
     from mammogaze.core.parallel import Runner
-    from mammogaze.results.folder import CHECKPOINTS, claim
+    from mammogaze.results.folder import CHECKPOINTS, check_early, claim
 
+    logging.getLogger("distributed.client").disabled = True  # its tracebacks would bury our message
     try:
         with ExitStack() as stack:
             if out:
                 stack.enter_context(claim(out))
+            if out and reports:
+                check_early(out, command=invoked_command.get(), inputs=())
             bars = stack.enter_context(ProgressBars())
             yield Runner(jobs, scheduler, out / CHECKPOINTS if out else None, bars)
     except InputError as error:

@@ -25,6 +25,9 @@ class ProgressBars:
         self._close()
 
     def __call__(self, label: str, done: int, total: int) -> None:
+        if not total:
+            self._console.out(label, highlight=False)
+            return
         if not self._console.is_terminal:
             step = -(-total // LINES_PER_JOB) if total > 20 else total
             if done and (done % step == 0 or done == total):

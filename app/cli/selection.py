@@ -102,7 +102,7 @@ def select(
     from mammogaze.pipelines.selection import read_labelled, select_table
     from mammogaze.report.selection_wording import findings
 
-    with command(jobs=jobs, scheduler=scheduler, out=out) as runner:
+    with command(jobs=jobs, scheduler=scheduler, out=out, reports=True) as runner:
         chosen = given(
             k=_sizes(k),
             nulls=nulls,

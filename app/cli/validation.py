@@ -29,7 +29,7 @@ def validate(
     as_json: AsJson = False,
 ) -> None:
     """Measure error rates, coverage, bias and the recovery of gaze on simulated studies."""
-    with command(jobs=jobs, scheduler=scheduler, out=out) as runner:
+    with command(jobs=jobs, scheduler=scheduler, out=out, reports=True) as runner:
         settings = ValidationSettings(studies=studies, parts=tuple(part or PARTS))
         from mammogaze.pipelines.validation.run import validate as run_validation
         from mammogaze.report.contents import findings_of
@@ -79,7 +79,7 @@ def power(
     as_json: AsJson = False,
 ) -> None:
     """Power against readers and cases, for an effect size or from a pilot study."""
-    with command(jobs=jobs, scheduler=scheduler, out=out) as runner:
+    with command(jobs=jobs, scheduler=scheduler, out=out, reports=True) as runner:
         settings = PowerSettings(
             kind=kind,
             effect=effect,

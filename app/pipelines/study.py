@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from mammogaze.core.checksums import stamp
+from mammogaze.core.errors import InputError
 from mammogaze.core.parallel import SERIAL, Runner
 from mammogaze.core.results import Results
 from mammogaze.core.store import StoreWriter, load_store
@@ -66,6 +68,7 @@ def _analyse(study: Study, earlier: Path, store: StoreWriter, runner: Runner) ->
         title=keys.title,
         seed=keys.seed,
     )
+    _require_unchanged(study)
     results.settings[TOP] |= asdict(study.views[0].image_settings)  # as settled from the images
     stages = Stages(earlier, store, _basis(study, results))
     if "reading" in study.settings.sections:
@@ -75,6 +78,12 @@ def _analyse(study: Study, earlier: Path, store: StoreWriter, runner: Runner) ->
     results.provenance |= {"stages": stages.record, "reused": stages.reused}
     store.finish(results, runner)
     return results
+
+
+def _require_unchanged(study: Study) -> None:
+    """Or the old rows would be stored under the new checksum, and every rerun would keep them."""
+    for path in (it for it, before in study.inputs.items() if stamp(it) != before):
+        raise InputError("the file was saved while the study was read", "Run it again.", file=path)
 
 
 def _basis(study: Study, results: Results) -> object:

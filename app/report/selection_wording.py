@@ -60,6 +60,11 @@ def _verdict(estimate: pd.Series, by_size: pd.DataFrame) -> str:
     if held_out:
         doubt = "does not beat its null" if tested else "could not be tested against its null"
         return f"The selected features tell {classes} in held-out patients, but the search {doubt}."
+    if estimate["nulls"] and not tested:
+        return (
+            f"These data cannot show whether the selected features tell {classes} better than "
+            "chance: the search could not be tested against its null."
+        )
     if tested or pd.notna(estimate["low"]):
         return f"In these data, the selected features tell {classes} no better than chance."
     return f"Whether the selected features tell {classes} better than chance was not tested."

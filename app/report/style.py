@@ -5,6 +5,7 @@ from typing import Any
 from matplotlib import cycler  # type: ignore[attr-defined]
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 OUTCOME_COLOURS = {"TP": "#009E73", "FP": "#E69F00", "TN": "#0072B2", "FN": "#D55E00"}
 # For readers, conditions and other series, so that an outcome's colour means nothing else.
@@ -16,7 +17,15 @@ PAGE_WIDTH_IN = 7.2
 PRINT_DPI = 300
 MOST_LABEL_CHARACTERS = 36
 
+# For names in scripts that matplotlib's own font lacks: those of Windows, macOS and Linux.
+FALLBACK_FONTS = [
+    *("Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),
+    *("Arial Unicode MS", "Noto Sans CJK JP"),
+]
+_INSTALLED = {font.name for font in fontManager.ttflist}
+
 RC_PARAMS: dict[Any, Any] = {
+    "font.family": ["DejaVu Sans", *(name for name in FALLBACK_FONTS if name in _INSTALLED)],
     "font.size": 9,
     "axes.titlesize": 9.5,
     "axes.spines.top": False,

@@ -69,10 +69,12 @@ def publish(
         staging.mkdir()
         try:
             write(staging)
+            ends_a_job = (staging / STORE).exists()
             _commit(out, command, inputs)
         finally:
             settle(out)
-        shutil.rmtree(out / CHECKPOINTS, ignore_errors=True)
+        if ends_a_job:  # a report that is drawn meanwhile leaves a killed job's replicates
+            shutil.rmtree(out / CHECKPOINTS, ignore_errors=True)
 
 
 def check_early(out: Path, *, command: str, inputs: Iterable[Path]) -> None:
@@ -85,15 +87,18 @@ def check_free(out: Path, names: Collection[str], *, command: str, inputs: Itera
     """Refuse to replace the user's files, inputs, or the results of another command."""
     manifest = _manifest(out)
     protected = {path.resolve() for path in inputs}
-    problems = Problems()
+    problems, foreign = Problems(), set()
+    unlisted = "this was not written by mammogaze"
+    if not manifest:
+        unlisted += f", or was copied here without the hidden folder {WORK}"
     for name, path in _files_named(out, names).items():
         entry = manifest.get(name)
         if path.resolve() in protected:
             problems.add("the results would overwrite this input", ELSEWHERE, file=path)
         elif entry is None:
-            place = out / _unit(name)
-            fault = "this" if place == path else "this holds a file that"
-            problems.add(f"{fault} was not written by mammogaze", ELSEWHERE, file=place)
+            if _unit(name) not in foreign:
+                problems.add(unlisted, ELSEWHERE, file=path)
+            foreign.add(_unit(name))
         elif entry["command"] != _writer(name, command):
             fault = f"this is a result of `{entry['command']}`"
             problems.add(fault, ELSEWHERE, file=out / _unit(name))

@@ -1,21 +1,29 @@
 """Move new results into a folder, all or none, even if the process is killed half-way."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
+from tempfile import mkdtemp
 
 WORK = ".mammogaze"
 STAGING = f"{WORK}/staging"
 PREVIOUS = f"{WORK}/previous"
+LITTER = "to-delete-"
 JOURNAL = f"{WORK}/swapping.json"
 
 
 def swap_in(out: Path, incoming: Iterable[str], outgoing: Iterable[str]) -> None:
     """Take `outgoing` out of the folder, and put `incoming` there from its staging area."""
+    if (out / PREVIOUS).exists():  # it could not be deleted, and an undo must not bring it back
+        (out / PREVIOUS).replace(Path(mkdtemp(prefix=LITTER, dir=out / WORK), "previous"))
     moves = {"incoming": sorted(incoming), "outgoing": sorted(outgoing)}
     draft = out / f"{JOURNAL}.partial"
-    draft.write_text(json.dumps(moves), encoding="utf-8")
+    with draft.open("w", encoding="utf-8") as file:
+        json.dump(moves, file)
+        file.flush()
+        os.fsync(file.fileno())
     draft.replace(out / JOURNAL)
     for name in sorted({*moves["incoming"], *moves["outgoing"]}):
         if name in moves["outgoing"]:
@@ -36,8 +44,8 @@ def settle(out: Path) -> None:
             if (out / PREVIOUS / name).exists():
                 _move(out / PREVIOUS / name, out / name)
         (out / JOURNAL).unlink()
-    for leftover in (STAGING, PREVIOUS):
-        shutil.rmtree(out / leftover, ignore_errors=True)
+    for leftover in (out / STAGING, out / PREVIOUS, *(out / WORK).glob(f"{LITTER}*")):
+        shutil.rmtree(leftover, ignore_errors=True)
 
 
 def stays_inside(name: str) -> bool:

@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from mammogaze.core.cells import spelling_key
+from mammogaze.core.checksums import stamp
 from mammogaze.core.errors import InputError, Problems, suggest
 from mammogaze.core.paths import named_path
 from mammogaze.core.schema import Column, Loaded, load_table
@@ -25,11 +26,15 @@ class Intake:
     study_file: Path
     problems: Problems = field(default_factory=Problems)
     notes: list[str] = field(default_factory=list)
-    inputs: list[Path] = field(default_factory=list)
+    inputs: dict[Path, tuple[int, int]] = field(default_factory=dict)
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:
             self.notes.append(sentence)
+
+    def will_read(self, *files: Path) -> None:
+        for file in files:
+            self.inputs.setdefault(file, stamp(file))
 
     def require_keys(self, names: Iterable[str], settings: StudySettings) -> None:
         values = {key: it for keys in settings.by_section().values() for key, it in keys.items()}
@@ -50,7 +55,7 @@ class Intake:
                 f"the file {written!r} does not exist",
                 f"Correct the path. It is relative to {named_in.name}.",
             )
-        self.inputs.append(found)
+        self.will_read(found)
         return found
 
     def table(self, written: str | None, schema: Sequence[Column]) -> Loaded | None:

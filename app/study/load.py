@@ -41,7 +41,8 @@ def study_file(path: Path) -> Path:
 def examine_study(path: Path) -> tuple[Study, Problems]:
     """The sound part of a study, and the problems of the rest."""
     file = study_file(path)
-    intake = Intake(file, inputs=[file])
+    intake = Intake(file)
+    intake.will_read(file)
     settings = read_settings(file, intake.problems)
     study = Study(path=file, settings=settings, inputs=intake.inputs, notes=intake.notes)
     keys = settings.of(StudyKeys)

@@ -74,7 +74,7 @@ class Study:
     views: list[View] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)
     carried: list[Carried] = field(default_factory=list)
-    inputs: list[Path] = field(default_factory=list)
+    inputs: dict[Path, tuple[int, int]] = field(default_factory=dict)  # stamps, before reading
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -211,5 +211,5 @@ class Assembly:
             calibration = self._calibrations[file]
         across, down = (0.0 if math.isnan(px) else px for px in (trial.offset_x, trial.offset_y))
         log = intake.file(trial.file, table)
-        intake.inputs += companions(log)
+        intake.will_read(*companions(log))
         return LogPart(log, excerpt, calibration, (across, down))

@@ -69,7 +69,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_numbers_of_one_core(select, unb
         assert tables_of(*select, "--scheduler", cluster.scheduler_address) == unbroken
         assert not victims
 
-        monkeypatch.setattr("mammogaze.core.parallel.code_checksum", lambda: "a later release")
+        monkeypatch.setattr("mammogaze.core.cluster.code_checksum", lambda: "a later release")
         assert "another mammogaze" in refusal(*select, "--scheduler", cluster.scheduler_address)
 
 

@@ -1,6 +1,7 @@
 """Nothing is lost: not earlier results, and not the user's own files."""
 
 import errno
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -11,7 +12,8 @@ from support.commands import invoke, refusal
 
 from mammogaze.core.errors import InputError
 from mammogaze.results import folder as result_folder
-from mammogaze.results.folder import claim, publish
+from mammogaze.results.folder import CHECKPOINTS, claim, publish
+from mammogaze.results.swap import PREVIOUS
 
 OLD = {
     "report.html": "old",
@@ -30,7 +32,7 @@ NEW = {
 def writing(files):
     def write(folder):
         for name, text in files.items():
-            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
 
     return write
@@ -91,7 +93,7 @@ KILLED_AT_A_MOVE = """
 
     def write(folder):
         for name, text in {files}.items():
-            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
 
     moves, replace = iter(range(int(sys.argv[2]))), pathlib.Path.replace
@@ -162,3 +164,33 @@ def test_a_tampered_manifest_cannot_reach_outside_the_folder(out):
     manifest.write_text(manifest.read_text().replace("tables/gone.csv", "../outside.txt"))
     publish(out, writing(NEW), command="run")
     assert (out.parent / "outside.txt").read_text() == "mine"
+
+
+def test_old_results_that_cannot_be_deleted_neither_block_a_run_nor_come_back(out, monkeypatch):
+    writing({"study.zarr/zarr.json": "ancient", "report.html": "ancient"})(out / PREVIOUS)
+    rmtree = shutil.rmtree
+
+    def stubborn(path, **options):
+        if path.name == "staging":
+            rmtree(path, **options)
+
+    monkeypatch.setattr(shutil, "rmtree", stubborn)
+    for files in (NEW, OLD):
+        publish(out, writing(files), command="run")
+        assert content(out) == files
+    monkeypatch.undo()
+    with claim(out):
+        assert not list(out.rglob("previous"))
+
+
+def test_only_a_finished_job_clears_its_replicates(out):
+    writing({"one.npz": "finished"})(out / CHECKPOINTS)
+    publish(out, writing({"report.html": "drawn again"}), command="report")
+    assert (out / CHECKPOINTS / "one.npz").exists()
+    publish(out, writing(NEW), command="run")
+    assert not (out / CHECKPOINTS).exists()
+
+
+@pytest.mark.parametrize("words", [["validate"], ["power"], ["select", "t.csv", "--label", "y"]])
+def test_a_long_job_is_refused_before_it_begins(out, words):
+    assert "this is a result of `run`" in refusal(*words, "--out", out)

@@ -12,7 +12,10 @@ from support.browser import opened
 from support.commands import invoke, refusal
 from support.studies import TABLES, replace_in, run, write_study, written_tables
 
+from mammogaze.core.errors import InputError
+from mammogaze.pipelines.study import run_study
 from mammogaze.results.files import open_results
+from mammogaze.study.load import load_study
 from mammogaze.texture.bands import BandSettings, band_energies
 
 SCRIPT, FORMULA, CLIMBER = "</script><script>alert(1)</script>", "=1+1", "../x"
@@ -132,6 +135,14 @@ def test_a_statistical_setting_redoes_no_import_and_an_input_does(study, without
     shutil.copyfile(study / "films/2.png", study / "films/1.png")
     assert run(study)["regions"].band_01[0] != before["regions"].band_01[0]
     assert reused(study) == []
+
+
+def test_a_table_saved_as_the_run_begins_is_not_stored_under_its_new_checksum(tmp_path):
+    loaded = load_study(write_study(tmp_path))
+    replace_in(tmp_path / "marks.csv", "A,007,R,104,118,5\n", "")
+    with pytest.raises(InputError, match=r"marks\.csv: the file was saved while"):
+        run_study(loaded, tmp_path / "results")
+    assert not (tmp_path / "results").exists()
 
 
 def test_a_damaged_store_is_refused_by_report_and_made_afresh_by_run(study, without_figures):

@@ -184,7 +184,7 @@ def with_cell(table, column, value):
         (lambda t: with_cell(t, "f2", ""), [], "row 7: column 'f2' is empty"),
         (lambda t: with_cell(t, "f2", "high"), [], "row 7: column 'f2' is 'high'"),
         (lambda t: with_cell(t, "f2", "inf"), [], "row 7: column 'f2' is 'inf'"),
-        (lambda t: with_cell(t, "pathology", ""), [], "row 7: the label 'pathology' is empty"),
+        (lambda t: with_cell(t, "pathology", ""), [], "row 7: column 'pathology' is empty"),
         (lambda t: with_cell(t, "pathology", "unsure"), [], "has 3 classes"),
         (lambda t: with_cell(t, "patient", 4).assign(lesion=1), [], "row 7: the lesion '1' has"),
         (lambda t: t.assign(density=["a", "b"] * 20), [], "leave it out with --ignore"),

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,15 @@ def test_a_damaged_chunk_is_an_error(store):
     chunk.write_bytes(chunk.read_bytes()[::-1])
     with pytest.raises(InputError, match="is changed"):
         load_store(store)
+
+
+def test_a_stray_chunk_is_an_error_and_a_file_browsers_litter_is_not(tmp_path):
+    save_store(Results({"t": pd.DataFrame({"zeros": [0, 0], "counts": [5, 6]})}), tmp_path / "s")
+    (tmp_path / "s/t/counts/.DS_Store").write_text("litter")
+    assert load_store(tmp_path / "s").tables["t"].zeros.tolist() == [0, 0]
+    shutil.copytree(tmp_path / "s/t/counts/c", tmp_path / "s/t/zeros/c")
+    with pytest.raises(InputError, match="t/zeros/c/0 is stray"):
+        load_store(tmp_path / "s")
 
 
 def test_a_newer_store_asks_for_an_upgrade(store):
