@@ -1,6 +1,7 @@
 """SHA-256 of files, folders and our own code."""
 
 import hashlib
+import os
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -19,8 +20,11 @@ def stamp(path: Path) -> tuple[int, int]:
 
 def files_under(folder: Path) -> dict[str, Path]:
     """Every file below a folder, by its relative name with forward slashes."""
-    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
-    return {path.relative_to(folder).as_posix(): path for path in files}
+    files: dict[str, Path] = {}
+    for parent, _, names in os.walk(folder):
+        inside = Path(parent).relative_to(folder)
+        files |= {(inside / name).as_posix(): Path(parent, name) for name in names}
+    return dict(sorted(files.items()))
 
 
 @cache

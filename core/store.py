@@ -14,23 +14,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+import zarr
 
-from mammogaze.core.arrays import Array
 from mammogaze.core.checksums import checksum, files_under
 from mammogaze.core.errors import InputError
 from mammogaze.core.parallel import SERIAL, Runner
 from mammogaze.core.results import Results
+from mammogaze.core.stored_tables import COLUMNS, as_table, write_table
 
 FORMAT_VERSION = 1
 ROOT_FILE = "zarr.json"
 STREAM_CHUNK_BYTES = 2**20
-# Each variable costs milliseconds and two files, so a wider table keeps its floats in one matrix.
-MOST_FLOAT_VARIABLES = 64
-MATRIX = "matrix"
-# A variable becomes a folder, so a user's column name must be one that every file system takes.
-_PORTABLE_NAME = re.compile(
-    r"(?!(?i:con|prn|aux|nul|com\d|lpt\d|row|column|matrix)$)[A-Za-z][A-Za-z0-9_]{0,63}"
-)
 _READ = re.compile(r"/(c(/\d+)*|zarr\.json)$")
 _ZARR: dict[str, Any] = {"consolidated": False, "zarr_format": 3}
 
@@ -46,10 +40,12 @@ class StoreWriter:
         path.mkdir()  # fails on a folder that exists: zarr would delete what is in it
         self.path = path
 
-    def append(self, name: str, part: xr.Dataset, dim: str) -> None:
-        """Add to the arrays `name` along `dim`, which is the first dimension of each."""
+    def append(self, name: str, part: xr.Dataset) -> None:
+        """Add to the arrays `name`, which share their first dimension, along that."""
         if (self.path / name).exists():
-            _storable(part).to_zarr(self.path / name, append_dim=dim, **_ZARR)
+            for variable, values in part.variables.items():  # xarray would read every one again
+                stored = zarr.open_array(self.path / name / str(variable), mode="r+", zarr_format=3)
+                stored.append(values.to_numpy())
             return
         encoding = {}
         for variable, values in part.variables.items():
@@ -63,7 +59,7 @@ class StoreWriter:
         shutil.copytree(store / name, self.path / name, copy_function=shutil.copyfile)
 
     def finish(self, results: Results, runner: Runner = SERIAL) -> None:
-        nodes = {name: _from_table(table) for name, table in results.tables.items()}
+        nodes: dict[str, pd.DataFrame | xr.Dataset] = {**results.tables}
         nodes |= {name: _storable(arrays) for name, arrays in results.arrays.items()}
         nodes["settings"] = xr.Dataset(attrs=_plain(results.settings))
         nodes["provenance"] = xr.Dataset(attrs=_plain(results.provenance))
@@ -94,8 +90,8 @@ def load_store(path: Path, *, without: Collection[str] = ()) -> Results:
         node = xr.open_zarr(path / name, chunks=None, decode_timedelta=False, **_ZARR)
         if name in ("settings", "provenance"):
             setattr(results, name, node.attrs)
-        elif "table_columns" in node.attrs:
-            results.tables[name] = _to_table(node)
+        elif COLUMNS in node.attrs:
+            results.tables[name] = as_table(_with_object_text(node))
         else:
             results.arrays[name] = _with_object_text(node)
     return results
@@ -134,47 +130,12 @@ def _verify(path: Path, checksums: Mapping[str, str]) -> None:
             )
 
 
-def _write_node(task: tuple[Path, xr.Dataset]) -> None:
-    task[1].to_zarr(task[0], mode="w-", **_ZARR)
-
-
-def _from_table(table: pd.DataFrame) -> xr.Dataset:
-    """`table_columns` pairs each column's variable with its name, in the table's order."""
-    floats = table.select_dtypes(np.float64)
-    node, columns, taken = xr.Dataset(), [], set()
-    if packed := floats.shape[1] > MOST_FLOAT_VARIABLES:
-        names = {"column": floats.columns.to_numpy(object)}
-        node[MATRIX] = xr.DataArray(floats.to_numpy(), names, ("row", "column"))
-    for position, name in enumerate(table.columns):
-        variable = MATRIX
-        if not (packed and name in floats):
-            portable = _PORTABLE_NAME.fullmatch(name) and name.lower() not in taken
-            variable = name if portable else f"{position}_column"
-            taken.add(variable.lower())
-            node[variable] = ("row", _plain_values(table[name]))
-        columns.append([variable, name])
-    return node.assign_attrs(table_columns=columns)
-
-
-def _plain_values(column: pd.Series) -> Array:
-    """Numbers, booleans or text. Missing text is empty; whole numbers with gaps become floats."""
-    column = column.infer_objects()
-    if column.dtype.kind in "biuf":
-        values: Array = (
-            column.to_numpy(float, na_value=np.nan) if column.hasnans else column.to_numpy()
-        )
-        return values
-    text = ["" if pd.isna(cell) else str(cell) for cell in column]
-    return np.array(text, dtype=np.dtypes.StringDType())
-
-
-def _to_table(node: xr.Dataset) -> pd.DataFrame:
-    values = {name: it.to_numpy() for name, it in _with_object_text(node).variables.items()}
-    floats = iter(values[MATRIX].T if MATRIX in values else [])
-    columns = node.attrs["table_columns"]
-    return pd.DataFrame(
-        {name: next(floats) if it == MATRIX else values[it] for it, name in columns}
-    )
+def _write_node(task: tuple[Path, pd.DataFrame | xr.Dataset]) -> None:
+    path, node = task
+    if isinstance(node, xr.Dataset):
+        node.to_zarr(path, mode="w-", **_ZARR)
+    else:
+        write_table(node, path)
 
 
 def _storable(arrays: xr.Dataset) -> xr.Dataset:

@@ -86,7 +86,10 @@ class TissueGrid:
 def _cells_touched(border: Floats, shape: tuple[int, ...]) -> Bools:
     """The cells inside a border of (row, column), and those on or next to it."""
     touched = grid_points_in_poly(shape, border)
-    for start, end in zip(border, np.roll(border, -1, axis=0), strict=True):
-        line = np.linspace(start, end, math.ceil(np.abs(end - start).max()) + 1)
-        touched[tuple(np.clip(line.round(), 0, np.subtract(shape, 1)).astype(int).T)] = True
+    edges = np.roll(border, -1, axis=0) - border
+    steps = np.ceil(np.abs(edges).max(axis=1)).astype(int).clip(1)
+    edge = np.repeat(np.arange(len(border)), steps)
+    step = np.arange(len(edge)) - (steps.cumsum() - steps)[edge]
+    line = border[edge] + step[:, None] * (edges / steps[:, None])[edge]
+    touched[tuple(np.clip(line.round(), 0, np.subtract(shape, 1)).astype(int).T)] = True
     return np.asarray(ndimage.binary_dilation(touched, np.ones((3, 3))))

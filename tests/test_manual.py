@@ -48,7 +48,8 @@ def follow(page):
     "page", [it for it in PAGES if EXAMPLE.search(PAGES[it]) and it != "docs/tutorial.md"]
 )
 def test_the_examples_run(page, demo, tmp_path, monkeypatch, without_figures):
-    shutil.copytree(demo, tmp_path / "demo")
+    if any("demo" in text for _, text in EXAMPLE.findall(PAGES[page])):
+        shutil.copytree(demo, tmp_path / "demo")
     monkeypatch.chdir(tmp_path)
     follow(page)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
-from statsmodels.stats.multitest import multipletests
+from scipy.stats import false_discovery_control
 
 from mammogaze.core.prose import count
 from mammogaze.core.results import Results
@@ -23,6 +23,7 @@ from mammogaze.stats.levels import MOST_LEVELS, is_trend, known
 from mammogaze.stats.merit import SHARES, Merit, Responses
 from mammogaze.stats.operating_curves import Curve, reader_curves
 from mammogaze.stats.performance_settings import PerformanceSettings
+from mammogaze.stats.significance import holm
 
 
 def analyse_readers(
@@ -187,6 +188,7 @@ def _joined(
     parts: Mapping[str, list[pd.DataFrame]], settings: PerformanceSettings
 ) -> dict[str, pd.DataFrame]:
     """The tables that have rows. Each factor's comparisons are one family of tests."""
+    adjust = holm if settings.comparison_adjustment == "holm" else false_discovery_control
     tables = {}
     for name, frames in parts.items():
         if filled := [frame for frame in frames if len(frame)]:
@@ -195,7 +197,7 @@ def _joined(
                 adjusted = (
                     table.dropna(subset="p")
                     .groupby("factor")["p"]
-                    .transform(lambda p: multipletests(p, method=settings.comparison_adjustment)[1])
+                    .transform(lambda p: adjust(p.to_numpy(float)))
                 )
                 table.insert(table.columns.get_loc("p") + 1, "p_adjusted", adjusted.astype(float))
     return tables

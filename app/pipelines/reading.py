@@ -49,8 +49,8 @@ def measure_readings(study: Study, store: StoreWriter, runner: Runner) -> Result
         rows += [(*pair, found) for pair, found in zip(task.readings, case.findings, strict=True)]
         if len(case.patches):
             patches = xr.Dataset({"patch": (("region", "y", "x"), case.patches)})
-            store.append("patches", patches, "region")
-        store.append("views", case.previews, "image")
+            store.append("patches", patches)
+        store.append("views", case.previews)
         textures.append(case.texture)
         shares += case.tissue_shares
         notes += case.notes

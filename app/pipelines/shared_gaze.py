@@ -16,6 +16,8 @@ def account_for_shared_gaze(
     readings: list[Reading], recording: Recording, name: str, problems: Problems
 ) -> list[str]:
     """Add a problem where an empty cell explains an overlap, and give notes on the others."""
+    if len(readings) < 2:
+        return []
     parted = len(recording.segments) > 1 or len(recording.spells) > 1
     notes, refused = [], set()
     for pair in _overlapping(readings, recording):

@@ -5,6 +5,7 @@ import platform
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import PackageNotFoundError, requires, version
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,12 @@ from mammogaze.core.checksums import checksum
 def provenance(inputs: Iterable[Path], *, folder: Path | None = None) -> dict[str, Any]:
     """Package versions, and each input's SHA-256 under its path (from `folder`, if given)."""
     return {
-        "versions": _versions(),
+        "versions": dict(_versions()),
         "inputs": {short_name(path, folder): checksum(path) for path in dict.fromkeys(inputs)},
     }
 
 
+@cache
 def _versions() -> dict[str, str]:
     versions = {"python": platform.python_version(), "mammogaze": version("mammogaze")}
     for need in (it for it in requires("mammogaze") or [] if "extra ==" not in it):

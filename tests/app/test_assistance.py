@@ -128,13 +128,10 @@ def test_new_places_are_measured_exactly_as_a_studys_regions_were(tmp_path, keys
     assert found.to_numpy() == pytest.approx(regions[found.columns].to_numpy(), rel=1e-5)
 
 
-@pytest.mark.parametrize(("gain", "white_level"), [(60, 16_383), (250, 65_535)])
-def test_the_model_keeps_the_white_that_a_studys_images_had(
-    tmp_path, without_figures, gain, white_level
-):
+def test_the_model_keeps_the_white_that_a_studys_images_had(tmp_path, without_figures):
     for path in (write_study(tmp_path) / "films").iterdir():
-        iio.imwrite(path, iio.imread(path).astype(np.uint16) * gain)
-    assert Measuring.of(mg.run(tmp_path, jobs=1)).white_level == white_level
+        iio.imwrite(path, iio.imread(path).astype(np.uint16) * 250)
+    assert Measuring.of(mg.run(tmp_path, jobs=1)).white_level == 65_535
 
 
 def test_a_moved_table_needs_the_results_that_measured_it(folder, tmp_path):

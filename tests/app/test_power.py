@@ -36,11 +36,12 @@ def pilot():
         ["reader", "case", "patient", "condition", "truth", "rating", "duration_ms"]
     ]
     readings = readings.astype(dict.fromkeys(["reader", "case", "patient"], str))
-    results = analyse_readers({"readings": readings}, PerformanceSettings(), factors=["condition"])
+    tables = {"readings": readings, "lesion_outcomes": pd.DataFrame()}
+    results = analyse_readers(tables, PerformanceSettings(), factors=["condition"])
     regions = simulate_regions(RegionDesign(cases=30, values=2, effect=0.5), rng)
     bands = np.exp(regions.filter(like="value")).set_axis(["band_12", "band_13"], axis=1)
     results.update(anova(bands, regions.outcome, cases=regions.case, readers=regions.reader))
-    results.tables |= {"readings": readings, "regions": regions.join(bands)}
+    results.tables |= tables | {"regions": regions.join(bands)}
     return results
 
 

@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 from PIL import Image
 from support.browser import opened
-from support.commands import invoke, refusal
+from support.commands import coarse_figures, invoke, refusal
 from support.studies import TABLES, replace_in, run, write_study, written_tables
 
 from mammogaze.core.errors import InputError
@@ -39,7 +39,7 @@ def study(finished, tmp_path):
 
 
 def reused(study):
-    return open_results(study / "results").provenance["reused"]
+    return xr.open_zarr(study / "results/study.zarr/provenance", consolidated=False).attrs["reused"]
 
 
 def test_misses_are_told_apart(finished):
@@ -106,7 +106,8 @@ def test_the_report_is_quiet_and_its_controls_work(finished):
 
 def test_a_report_without_images_holds_no_pixels_and_leaves_none_behind(study):
     assert "image/jpeg" in (study / "results/report.html").read_text("utf-8")
-    invoke("report", study / "results", "--no-images")
+    with coarse_figures():
+        invoke("report", study / "results", "--no-images", "--jobs", 1)
     assert "image/jpeg" not in (study / "results/report.html").read_text("utf-8")
     assert "films/" not in (study / "results/report.html").read_text("utf-8")
     for name in ("gaze_example", "patches_and_profiles"):

@@ -34,6 +34,7 @@ def analysed(table, scale="auto", art=QUICK):
     anova = AnovaSettings(anova_scale=scale)
     results = analyse_regions(table, bands=BANDS, anova=anova, art=art, seed=1)
     results.settings["reading"] = asdict(BANDS) | asdict(art) | {"patch_px": None}
+    results.settings["study"] = {"white_level": None}
     results.tables["regions"] = table
     return results
 

@@ -53,7 +53,7 @@ def test_plain_xarray_opens_it(store):
 def test_appended_labels_are_not_cut(tmp_path):
     writer = StoreWriter(tmp_path / "s")
     for label in ("l", "long"):
-        writer.append("views", xr.Dataset({"case": ("image", [label])}), "image")
+        writer.append("views", xr.Dataset({"case": ("image", [label])}))
     writer.finish(Results())
     assert load_store(tmp_path / "s").arrays["views"].case.to_numpy().tolist() == ["l", "long"]
 

@@ -131,7 +131,7 @@ def test_a_reader_without_cancers_is_left_out_and_named():
     results = analysed(ratings[(ratings["reader"] < 3) | (ratings["truth"] == 0)])
     without = analysed(ratings[ratings["reader"] < 3])
     assert results.tables["mrmc"]["p"][0] == pytest.approx(without.tables["mrmc"]["p"][0])
-    assert any("3 in a, 3 in b" in note for note in results.notes)
+    assert any("3 in a and 3 in b" in note for note in results.notes)
 
 
 def test_one_normal_case_gives_figures_and_no_test():
