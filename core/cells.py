@@ -35,14 +35,23 @@ def clean(cell: str) -> str:
     return _GUARDED_FORMULA.sub("", unicodedata.normalize("NFC", cell.strip("\0\ufeff").strip()))
 
 
+def folded(label: str) -> str:
+    """A label, whatever its letter case, the width of its letters, or a closing period.
+
+    >>> {folded(label) for label in ("aided", "Aided.", "ａｉｄｅｄ")}
+    {'aided'}
+    """
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".") or label
+
+
 def spelling_key(label: str) -> str:
     """What is left of an identifier when a spreadsheet or a typist has been at it.
 
     >>> {spelling_key(label) for label in ("007", "7", "7.0")}
     {'7'}
     """
-    whole = re.fullmatch(r"0*(\d+?)([.,]0+)?", label)
-    return whole[1] if whole else label.casefold()
+    whole = re.fullmatch(r"0*(\d+?)([.,]0+)?", folded(label))
+    return whole[1] if whole else folded(label)
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mammogaze.core.cells import spelling_key
+from mammogaze.core.cells import folded, spelling_key
 from mammogaze.core.checksums import stamp
 from mammogaze.core.errors import InputError, Problems, suggest
 from mammogaze.core.paths import named_path
@@ -110,13 +110,13 @@ class Names:
         self.kind, self.source, self._intake = kind, source, intake
         self._by_fold: dict[str, str] = {}
         for label, _ in Counter(labels).most_common():
-            self._by_fold.setdefault(label.casefold(), label)
+            self._by_fold.setdefault(folded(label), label)
 
     def __len__(self) -> int:
         return len(self._by_fold)
 
     def find(self, label: str) -> str:
-        known = self._by_fold.get(label.casefold())
+        known = self._by_fold.get(folded(label))
         if known is None:
             raise self._unknown(label)
         if known != label:

@@ -126,7 +126,7 @@ def fixation_rows(table: TableFile, roles: Roles, source: Source) -> pd.DataFram
 
 def _are_fixations(events: pd.Series, named: Named) -> pd.Series:
     """Every row, if the column holds one word throughout, or numbers the events."""
-    if (fixating := events.str.contains(r"(?i)fix|^f$")).any():
+    if (fixating := events.str.normalize("NFKC").str.contains(r"(?i)fix|^f$")).any():
         return fixating
     kinds = events.unique()
     if 2 <= len(kinds) <= min(MOST_EVENT_KINDS, len(events) - 1) or any(

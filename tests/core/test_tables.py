@@ -72,6 +72,7 @@ def test_a_lone_sign_is_decoded(sign, encoding):
         (b"reader,case,x\na,1,inf\n", "row 2: .* not a number"),
         (b"reader,case,x\na,007,1\nb,7,1\n", "row 3: .* '7' here and '007' in row 2"),
         (b"reader,case,x\na,1,2\nb,NA,2\n", "row 3: column 'case' is 'NA', which means missing"),
+        (b"reader,case,x\nab,1,1\nab.,2,1\n", "row 3: .* 'ab.' here and 'ab' in row 2"),
         (b"reader,case,x\na,1,2\nTotal,,2\n", "row 3: the row 'Total' seems to sum up"),
         (b"reader,case,x\na,1,2\nMean,1,2\nSD,0,0\n", "row 3: the row 'Mean'"),
         (b"reader,case,x,x\na,1,2,3\n", "the column 'x' stands twice"),
