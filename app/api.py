@@ -3,13 +3,14 @@
 A table is a path or a DataFrame. Further keywords are keys of the study file.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from mammogaze.core.arrays import Pair
@@ -46,6 +47,7 @@ from mammogaze.texture.patches import PatchSettings
 
 Place = str | Path
 TableLike: TypeAlias = Place | pd.DataFrame
+Columns = str | Iterable[str]
 Preset = Literal["paper"] | None
 
 
@@ -121,20 +123,32 @@ def bands(
     )
 
 
-def anova(table: TableLike, by: str, *, values: Sequence[str] = (), **settings: Any) -> Results:
+def anova(
+    table: TableLike,
+    by: str,
+    *,
+    values: Columns = (),
+    case: str | None = None,
+    patient: str | None = None,
+    reader: str | None = None,
+    **settings: Any,
+) -> Results:
     """ANOVA with Scheffé. Columns named case, patient and reader take those roles."""
+    roles, chosen = _roles(case, patient, reader), AnovaSettings.under(**settings)
     with _as_file(table) as path:
-        rows = read_table(path, expect=[by])
-        return anova_of_table(
-            rows, by, values=values, roles=_ROLES, settings=AnovaSettings.under(**settings)
-        )
+        rows = read_table(path, expect=_names(by))
+        return anova_of_table(rows, str(by), values=_names(values), roles=roles, settings=chosen)
 
 
 def art(
     table: TableLike,
     label: str,
     *,
-    features: Sequence[str] = (),
+    features: Columns = (),
+    ignore: Columns = (),
+    case: str | None = None,
+    patient: str | None = None,
+    reader: str | None = None,
     seed: int = 1,
     preset: Preset = None,
     **settings: Any,
@@ -142,26 +156,43 @@ def art(
     """The ART classifier, with whole patients held out."""
     chosen = ArtSettings.under(preset, **settings)
     with _as_file(table) as path:
-        rows = read_table(path, expect=[label])
         return art_of_table(
-            rows, label, features=features, ignore=(), roles=_ROLES, settings=chosen, seed=seed
+            read_table(path, expect=_names(label)),
+            str(label),
+            features=_names(features),
+            ignore=_names(ignore),
+            roles=_roles(case, patient, reader),
+            settings=chosen,
+            seed=seed,
         )
 
 
 def roc(
-    table: TableLike, label: str, scores: Sequence[str], *, positive: str | None = None
+    table: TableLike,
+    label: str,
+    scores: Columns,
+    *,
+    positive: object = None,
+    patient: str | None = None,
 ) -> Results:
     """ROC areas of the columns `scores`, and their paired comparisons."""
+    if not (names := _names(scores)):
+        raise InputError("there is no score", "Name one or more columns.")
     with _as_file(table) as path:
-        return analyse_scores(read_table(path, expect=[label]), label, scores, positive=positive)
+        rows = read_table(path, expect=_names(label))
+        return analyse_scores(
+            rows, str(label), names, positive=_text(positive), patient=_text(patient)
+        )
 
 
 def select(
     table: TableLike,
     label: str,
     *,
-    positive: str | None = None,
-    ignore: Sequence[str] = (),
+    positive: object = None,
+    patient: str | None = None,
+    ignore: Columns = (),
+    k: int | tuple[int, int] | None = None,
     seed: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -169,17 +200,33 @@ def select(
     **settings: Any,
 ) -> Results:
     """The feature search, its null and its nested estimate."""
+    if k is not None:
+        settings["k"] = (k, k) if isinstance(k, int) else k
     chosen = SelectionSettings.under(preset, **settings)
     with _as_file(table) as path:
-        rows = read_table(path, expect=[label])
-        data = read_labelled(rows, label, positive=positive, ignore=ignore)
+        rows = read_table(path, expect=_names(label))
+        data = read_labelled(
+            rows,
+            str(label),
+            positive=_text(positive),
+            patient=_text(patient),
+            ignore=_names(ignore),
+        )
         return select_table(rows, data, chosen, seed=seed, runner=Runner(jobs, scheduler))
 
 
-def mrmc(table: TableLike, *, fom: Merit | None = None, **settings: Any) -> Results:
+def mrmc(
+    table: TableLike,
+    *,
+    fom: Merit | None = None,
+    by: Columns = (),
+    positive: object = None,
+    **settings: Any,
+) -> Results:
     """The multi-reader analysis of ratings, or of a JAFROC workbook."""
+    chosen = PerformanceSettings.under(**settings)
     with _as_file(table) as path:
-        return analyse_ratings(path, PerformanceSettings.under(**settings), fom=fom)[0]
+        return analyse_ratings(path, chosen, fom=fom, by=_names(by), positive=_text(positive))[0]
 
 
 def simulate_reading(
@@ -210,7 +257,17 @@ def simulate_masses(
     )
 
 
-_ROLES: dict[str, str | None] = dict.fromkeys(["case", "patient", "reader"])
+def _names(columns: Columns) -> list[str]:
+    """One name or several, also as a DataFrame has them: in an Index, or as numbers."""
+    return [str(it) for it in columns] if pd.api.types.is_list_like(columns) else [str(columns)]
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
+def _roles(case: str | None, patient: str | None, reader: str | None) -> dict[str, str | None]:
+    return {"case": _text(case), "patient": _text(patient), "reader": _text(reader)}
 
 
 @contextmanager
@@ -219,9 +276,15 @@ def _as_file(table: TableLike) -> Iterator[Path]:
     if not isinstance(table, pd.DataFrame):
         yield Path(table)
         return
+    if table.columns.nlevels > 1 or table.columns.has_duplicates:
+        fault = "the DataFrame's columns have several levels, or a name stands twice"
+        raise InputError(fault, "Give each column one name of its own.")
+    named = [name for name in table.index.names if name and name not in table]
+    flat = table.reset_index(named) if named else table.copy(deep=False)
+    for name in flat.columns[flat.dtypes == np.dtype(object)]:
+        flat[name] = flat[name].map(str, na_action="ignore")
     with TemporaryDirectory() as folder:
-        named = [name for name in table.index.names if name and name not in table]
-        write_csv(table.reset_index(named) if named else table, path := Path(folder, "table.csv"))
+        write_csv(flat, path := Path(folder, "table.csv"))
         try:
             yield path
         except InputError as error:

@@ -32,7 +32,11 @@ def regions(design, by="outcome", only=("TP", "FP", "TN", "FN")):
         table = simulate_regions(design, rng)
         table = table[table.outcome.isin(only)]
         return anova(
-            table.filter(like="value"), table[by], cases=table.patient, readers=table.reader
+            table.filter(like="value"),
+            table[by],
+            cases=table.case,
+            patients=table.patient,
+            readers=table.reader,
         )
 
     return study

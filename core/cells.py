@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,6 +18,7 @@ MISSING_TEXT = MISSING | {"#n/a", "?"}
 FLAGS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x"], True) | dict.fromkeys(
     ["0", "0.0", "false", "no", "n", ""], False
 )
+_TRUTH = {"true": "1", "false": "0"}
 MOST_PROBLEMS_PER_COLUMN = 20
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -133,8 +134,10 @@ class Table(Header):
         return labels
 
     def flags(self, name: str) -> pd.Series:
-        """Yes or no, where an empty cell is no."""
-        text = self.text(name)
+        """Yes or no. An empty cell is no, and so is NA where nothing else says no."""
+        text = self.optional_text(name)
+        if text[text != ""].str.casefold().map(FLAGS).eq(False).any():
+            text = self.text(name)
         flags = text.str.casefold().map(FLAGS)
         wrong = text[flags.isna()].items()
         self._refuse(name, [(row, f"is {cell!r}", "Write yes or no.") for row, cell in wrong])
@@ -146,6 +149,14 @@ class Table(Header):
         if faults:
             raise InputError.of(faults)
         return values
+
+    def measurements(self, name: str, missing_ok: bool = False) -> pd.Series:
+        """Numbers, or a column of true and false as 1 and 0."""
+        cells = self.cells[self.column(name)]
+        if cells and cells[0].strip().casefold() in {*_TRUTH, *MISSING}:
+            digits = [_TRUTH.get(cell.strip().casefold(), cell) for cell in cells]
+            return replace(self, cells={self.column(name): digits}).numbers(name, missing_ok)
+        return self.numbers(name, missing_ok)
 
     def parse_numbers(self, name: str, missing_ok: bool) -> tuple[pd.Series, list[Problem]]:
         """The numbers, with NaN and a problem for each cell that holds none."""

@@ -10,6 +10,8 @@ from mammogaze.core.arrays import Bools, Floats, Pair
 from mammogaze.core.errors import InputError
 
 CIRCLE_VERTICES = 360
+_PROBES = 48
+_MOST_STRAY = 0.05  # a hand that overshoots its start leaves a small loop, which does no harm
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,9 @@ class Shape:
                 "the outline encloses no area",
                 "Give three or more vertices in image pixels, in their order round the lesion.",
             )
+        if _stray_share(vertices) > _MOST_STRAY:
+            remedy = "Give the vertices in their order round the lesion."
+            raise InputError("the outline crosses itself, so it has no clear inside", remedy)
         x, y = areas @ (vertices + np.roll(vertices, -1, axis=0)) / (3 * areas.sum())
         return cls(float(x), float(y), (vertices,))
 
@@ -89,6 +94,20 @@ class Lesion:
     @property
     def pathology(self) -> str:
         return "malignant" if self.malignant else "benign"
+
+
+def _stray_share(border: Floats) -> float:
+    """The share of the enclosed area that the border circles twice, or against its main sense."""
+    start, end = border, np.roll(border, -1, axis=0)
+    xs, ys = np.linspace(border.min(axis=0), border.max(axis=0), _PROBES + 2)[1:-1].T
+    windings = []
+    for y in ys:
+        sense = (end[:, 1] > y).astype(int) - (start[:, 1] > y)
+        (x0, y0), (x1, y1) = start[sense != 0].T, end[sense != 0].T
+        windings.append((xs[:, None] < x0 + (y - y0) / (y1 - y0) * (x1 - x0)) @ sense[sense != 0])
+    turns = np.ravel(windings)
+    main = max(np.count_nonzero(turns == 1), np.count_nonzero(turns == -1))
+    return 1 - main / enclosed if (enclosed := np.count_nonzero(turns)) else 0.0
 
 
 def _triangle_areas(vertices: Floats) -> Floats:

@@ -1,11 +1,14 @@
 """Rows of text from a delimited file or an xlsx workbook."""
 
 import csv
+import re
 import warnings
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,8 @@ Rows = Generator[list[str], None, None]
 MAX_WORKBOOK_BYTES = 1024 * 2**20  # unpacked
 MAX_LINE_CHARACTERS = 8 * 2**20
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_NO_RESULT = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 def is_workbook(path: Path) -> bool:
@@ -55,11 +60,45 @@ def sheet_names(path: Path) -> list[str]:
 
 
 def sheet_rows(path: Path, name: str) -> Rows:
+    """A cell that is merged over several rows stands in each of them."""
     with _workbook(path) as book:
         sheet = book[name]
         sheet.reset_dimensions()  # some writers record too small a size, which would drop rows
-        for row in sheet.iter_rows(values_only=True):
-            yield ["" if cell is None else str(cell) for cell in row]
+        merged = _merged_rows(path, sheet)
+        above: list[str] = []
+        for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+            cells = list(map(_as_text, row))
+            for at in (it for it in merged.get(number, ()) if it < len(above)):
+                cells += [""] * (at + 1 - len(cells))
+                cells[at] = above[at]
+            above = cells.copy()
+            yield cells
+
+
+def _merged_rows(path: Path, sheet: Any) -> dict[int, list[int]]:
+    """For each row, the columns that go on from the row above. Refuses formulas with no result.
+
+    openpyxl tells of neither when it streams a sheet, and gives such cells as empty.
+    """
+    from openpyxl.utils import range_boundaries
+
+    with zipfile.ZipFile(path) as archive:
+        xml = archive.read(sheet._worksheet_path)
+    if b"</f>" in xml and (formula := _NO_RESULT.search(xml)):
+        fault = f"the formula in {formula[1].decode()} of sheet {sheet.title!r} has no saved result"
+        raise InputError(fault, "Open the workbook in a spreadsheet, and save it.", file=path)
+    merged = defaultdict(list)
+    for cells in _MERGED.findall(xml):
+        column, first, _, last = range_boundaries(cells.decode())
+        for row in range(first + 1, last + 1):
+            merged[row].append(column - 1)
+    return merged
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, datetime):
+        return str(cell).removesuffix(" 00:00:00")
+    return "" if cell is None else str(cell)
 
 
 @contextmanager

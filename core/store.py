@@ -106,7 +106,8 @@ def _root_attributes(path: Path) -> dict[str, Any]:
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         raise InputError(
             "this is not a mammogaze store, or its zarr.json is damaged",
-            "Name a folder of results, restore it from a copy, or run the study again.",
+            "Name a folder of results with a study.zarr (`mrmc` writes one with --report), "
+            "restore it from a copy, or run the study again.",
             file=path,
         ) from None
     raise NewerStoreError(

@@ -96,7 +96,7 @@ class TableFile(Header):
                 if word not in TOTALS or sum(it[at : at + 1] == [cell] for _, it in rows) > 1:
                     continue
                 # "average" may also be a level of experience, in a row like any other.
-                if at == 0 or "total" in word or not all(map(str.strip, row)):
+                if "total" in word or not any(map(str.strip, row[:at])):
                     fault = f"the row {cell.strip()!r} seems to sum up the table"
                     remedy = "Remove it, and any other rows of summary."
                     raise InputError(fault, remedy, file=self.path, row=number)
@@ -222,7 +222,8 @@ def _refuse_data_above_header(layout: _Layout) -> None:
     for number, row in enumerate(layout.head[: layout.header_at], 1):
         shared = _matches(row, names)
         is_header = shared >= 2 and shared > _width(row) / 2
-        is_wide = _width(row) >= 2 and _width(row) > len(names) / 2
+        # Two words alone are more likely a title with a comma.
+        is_wide = _width(row) >= (2 if "n" in _kinds(row) else 3) and _width(row) > len(names) / 2
         if is_header or (is_wide and (not below or _kinds(row) in below)):
             raise InputError(
                 f"this row seems part of a table, and the header is in row {layout.header_at + 1}",

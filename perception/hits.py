@@ -56,11 +56,12 @@ def mark_hits(
 def _nearest(
     points: Floats, hits: Bools, lesions: Sequence[Lesion], unit_per_px: Pair
 ) -> list[Lesion | None]:
-    """By the distance to the border, which is 0 inside; then by the distance to the centre."""
+    """By the distance to the border, which is 0 inside; then to the centre; then a cancer first."""
 
-    def remoteness(lesion: Lesion, point: Floats) -> tuple[float, float]:
+    def remoteness(lesion: Lesion, point: Floats) -> tuple[float, float, bool, str]:
         from_centre = (point - (lesion.shape.x, lesion.shape.y)) * unit_per_px
-        return lesion.shape.gap(point[None], unit_per_px=unit_per_px)[0], np.hypot(*from_centre)
+        gap = lesion.shape.gap(point[None], unit_per_px=unit_per_px)[0]
+        return gap, np.hypot(*from_centre), not lesion.malignant, lesion.name
 
     taken: list[Lesion | None] = [None] * len(points)
     for at in np.flatnonzero(hits.any(axis=1)):

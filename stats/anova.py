@@ -50,14 +50,15 @@ def anova(
     groups: pd.Series,
     *,
     cases: pd.Series | None = None,
+    patients: pd.Series | None = None,
     readers: pd.Series | None = None,
     settings: AnovaSettings | None = None,
 ) -> Results:
     """Test each column of `values` for differences between `groups`: tables anova and scheffe.
 
     F, `p_classical` and the `_classical` intervals count every row as independent, on the raw
-    scale. `p`, `difference`, `low` and `high` take `cases` (or patients) and `readers` as the
-    sampled units, on the stated `scale`. `p_adjusted` is Holm's, over the distinct columns.
+    scale. `p`, `difference`, `low` and `high` take `patients` (or else `cases`) and `readers` as
+    the sampled units, on the stated `scale`. `p_adjusted` is Holm's, over distinct columns.
 
     >>> scores = pd.DataFrame({"y": [1, 2, 3, 5, 6, 7]})
     >>> float(anova(scores, pd.Series([*"aaabbb"])).tables["anova"].F[0])
@@ -66,8 +67,9 @@ def anova(
     names, numbers = np.array(values.columns, dtype=object), values.to_numpy(float)
     codes, labels = number_labels(groups)
     _check(names, numbers, labels)
-    design = _Design(codes, _numbered(cases, len(codes)), _numbered(readers, len(codes)))
-    noun = "patient" if cases is not None and cases.name == "patient" else "case"
+    units, noun = (cases, "case") if patients is None else (patients, "patient")
+    parts = None if patients is None or cases is None else _numbered(cases, len(codes))
+    design = _Design(codes, _numbered(units, len(codes)), _numbered(readers, len(codes)), parts)
     logged = _logged(names, numbers, (settings or AnovaSettings()).anova_scale)
     firsts = np.array(first_equal(numbers), dtype=np.intp)
     tables = _Tables(names, labels, noun)
@@ -83,18 +85,20 @@ class _Design:
     groups: Ints
     cases: Ints
     readers: Ints
+    parts: Ints | None  # as in Layout
 
     def only(self, rows: Bools) -> "_Design":
-        return _Design(self.groups[rows], renumber(self.cases[rows]), renumber(self.readers[rows]))
+        cases, readers = renumber(self.cases[rows]), renumber(self.readers[rows])
+        parts = None if self.parts is None else self.parts[rows]
+        return _Design(self.groups[rows], cases, readers, parts)
 
     def layout(self, noun: str) -> Layout | None:
         """The units that rows share, or None if the rows are independent."""
         groups, nobody = renumber(self.groups), np.zeros_like(self.groups)
         cases, readers = self.cases.max() + 1, self.readers.max() + 1
         if cases < len(groups):
-            return Layout(
-                self.readers if readers < len(groups) else nobody, self.cases, groups, noun
-            )
+            seen_by = self.readers if readers < len(groups) else nobody
+            return Layout(seen_by, self.cases, groups, noun, self.parts)
         if readers < len(groups) and (readers >= FEWEST_UNITS or self.between_readers):
             return Layout(nobody, self.readers, groups, "reader")
         return None

@@ -18,12 +18,17 @@ ROUNDING = 1e-7  # of a column's SD
 
 @dataclass(frozen=True)
 class Layout:
-    """Each row's reader, case and group, numbered from 0 without gaps. `noun` names the cases."""
+    """Each row's reader, case and group, numbered from 0 without gaps.
+
+    "Cases" are the units that are left out, and `noun` names them. Where they are patients,
+    `parts` tells one patient's own cases apart.
+    """
 
     readers: Ints
     cases: Ints
     groups: Ints
     noun: str
+    parts: Ints | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -39,22 +44,30 @@ class Layout:
 class _Fit:
     """Least-squares group effects, with each reader and each case left out in turn.
 
-    `within` gives every case a level of its own, which is the same as subtracting the case's
-    mean from the values and from the groups' indicators.
+    `within` gives every case of `levels` a level of its own, which is the same as subtracting its
+    mean from the values and from the groups' indicators. `firsts` has each unit's first level,
+    where a unit has several.
     """
 
-    def __init__(self, counts: Floats, *, within: bool) -> None:
-        self.counts, identity = leaving_out(counts, axis=0)[..., None], np.eye(counts.shape[2])
-        self.shares = within * self.counts / np.maximum(self.counts.sum(axis=2, keepdims=True), 1)
-        by_case = self.counts * identity - self.shares * self.counts.swapaxes(2, 3)
-        self.normal = leaving_out(by_case, axis=1)
+    def __init__(self, levels: Layout, firsts: Ints | None = None, *, within: bool) -> None:
+        _check_size(levels)
+        self.levels, self.firsts, self.within = levels, firsts, within
+        self.counts = levels.sums(np.ones((len(levels.groups), 1)))[..., 0]
+        counts, identity = leaving_out(self.counts, axis=0)[..., None], np.eye(levels.shape[2])
+        self.shares = within * counts / np.maximum(counts.sum(axis=2, keepdims=True), 1)
+        by_level = counts * identity - self.shares * counts.swapaxes(2, 3)
+        self.normal = leaving_out(self.by_unit(by_level), axis=1)
         # Within cases only differences are known, so the effects are made to sum to zero.
         self.inverse = np.linalg.inv(self.normal + within + RIDGE * identity)
 
-    def effects(self, sums: Floats) -> Floats:
+    def by_unit(self, by_level: Floats) -> Floats:
+        return by_level if self.firsts is None else np.add.reduceat(by_level, self.firsts, axis=1)
+
+    def effects(self, values: Floats) -> Floats:
         """[reader left out + 1, case left out + 1, group, column]."""
-        sums = leaving_out(sums, axis=0)
-        totals = leaving_out(sums - self.shares * sums.sum(axis=2, keepdims=True), axis=1)
+        sums = leaving_out(self.levels.sums(values), axis=0)
+        centred = sums - self.shares * sums.sum(axis=2, keepdims=True)
+        totals = leaving_out(self.by_unit(centred), axis=1)
         whole = self.inverse[-1, -1] @ totals[-1, -1]
         # As steps from the whole sample's fit, which a group that has vanished then keeps.
         return np.asarray(whole + self.inverse @ (totals - self.normal @ whole))
@@ -74,7 +87,7 @@ class _Pair:
     a: int
     b: int
     amounts: list[Floats]
-    within: bool
+    fit: _Fit
     random_cases: bool
     random_readers: bool
 
@@ -93,8 +106,8 @@ class _Pair:
             lacking = "reader" if self.random_cases else noun
             return f"{NOT_TESTED}a group occurs in fewer than three {lacking}s"
         over = [f"{noun}s"] * self.random_cases + ["readers"] * self.random_readers
-        where = "within" if self.within else "across"
-        return f"Scheffe {where} {noun}s, jackknife over {' and '.join(over)}"
+        where = "within" if self.fit.within else "across"
+        return f"Scheffe {where} {self.fit.levels.noun}s, jackknife over {' and '.join(over)}"
 
     def estimates(self, replicates: Floats) -> Floats:
         if self.random_cases:
@@ -105,21 +118,17 @@ class _Pair:
 
 def compare_units(values: Floats, layout: Layout) -> Contrasts:
     """Each pair's difference, with a standard error that counts every case and reader once."""
-    _check_size(layout)
-    counts = layout.sums(np.ones((len(values), 1)))[..., 0]
-    fits = {within: _Fit(counts, within=within) for within in (False, True)}
-    planned = [
-        _plan(a, b, counts, fits[True]) for a, b in zip(*pairs(layout.shape[2]), strict=True)
-    ]
+    fits = _fits(layout)
+    planned = [_plan(a, b, fits) for a, b in zip(*pairs(layout.shape[2]), strict=True)]
     values = values - values[0]
     values -= values.mean(axis=0)
     found = np.full((3, len(planned), values.shape[1]), np.nan)
-    step = max(1, NUMBERS_AT_ONCE // counts.size)
+    step = max(1, NUMBERS_AT_ONCE // fits[0].counts.size)
     for start in range(0, values.shape[1], step):
-        sums = layout.sums(values[:, start : start + step])
-        effects = {within: fits[within].effects(sums) for within in {it.within for it in planned}}
+        columns = slice(start, start + step)
+        effects = {fit: fit.effects(values[:, columns]) for fit in {it.fit for it in planned}}
         for at, pair in enumerate(planned):
-            found[:, at, start : start + step] = _estimates(pair, effects[pair.within])
+            found[:, at, columns] = _estimates(pair, effects[pair.fit])
     difference, se, df = found
     tested = np.array([[pair.tested] for pair in planned])
     varies: Bools = se > ROUNDING * values.std(axis=0)
@@ -131,27 +140,37 @@ def compare_units(values: Floats, layout: Layout) -> Contrasts:
 
 def pair_replicates(values: Floats, layout: Layout, a: int, b: int) -> tuple[Floats, list[Floats]]:
     """One column's a − b by [reader left out + 1, case left out + 1], and the pair's amounts."""
-    _check_size(layout)
-    counts = layout.sums(np.ones((len(values), 1)))[..., 0]
-    pair = _plan(a, b, counts, _Fit(counts, within=True))
-    sums = layout.sums((values - values.mean())[:, None])
-    effects = _Fit(counts, within=pair.within).effects(sums)
+    pair = _plan(a, b, _fits(layout))
+    effects = pair.fit.effects((values - values.mean())[:, None])
     return effects[:, :, a, 0] - effects[:, :, b, 0], pair.amounts
 
 
-def _plan(a: int, b: int, counts: Floats, within_cases: _Fit) -> _Pair:
-    """Within cases, unless most cases of the rarer group hold nothing to compare it with."""
-    amounts = [counts[..., a], counts[..., b]]
-    mixed = counts.any(axis=0).sum(axis=1) > 1
+def _fits(layout: Layout) -> list[_Fit]:
+    """From the closest match to none: within a patient's cases, within units, across them."""
+    fits = [_Fit(layout, within=True), _Fit(layout, within=False)]
+    if layout.parts is None:
+        return fits
+    keys, levels = np.unique(np.c_[layout.cases, layout.parts], axis=0, return_inverse=True)
+    if len(keys) == layout.shape[1]:
+        return fits
+    firsts = np.unique(keys[:, 0], return_index=True)[1]
+    return [_Fit(Layout(layout.readers, levels, layout.groups, "case"), firsts, within=True), *fits]
+
+
+def _plan(a: int, b: int, fits: list[_Fit]) -> _Pair:
+    """The first fit in which most cases of the rarer group hold something to compare it with."""
+    *matched, fit = fits
+    amounts = [fit.counts[..., a], fit.counts[..., b]]
     cases = min(each.any(axis=0).sum() for each in amounts)
-    mixed_cases = min(each[:, mixed].any(axis=0).sum() for each in amounts)
-    within = mixed_cases >= max(FEWEST_UNITS, cases / 2) and within_cases.survives(a, b)
-    if within:
-        amounts = [each * mixed for each in amounts]
+    for closer in matched:
+        mixed = closer.counts.any(axis=0).sum(axis=1) > 1
+        compared = [closer.by_unit(closer.counts[..., group] * mixed) for group in (a, b)]
+        mixed_cases = min(each.any(axis=0).sum() for each in compared)
+        if mixed_cases >= max(FEWEST_UNITS, cases / 2) and closer.survives(a, b):
+            fit, amounts = closer, compared
+            break
     readers = min(each.any(axis=1).sum() for each in amounts)
-    return _Pair(
-        a, b, amounts, *map(bool, (within, cases >= FEWEST_UNITS, readers >= FEWEST_UNITS))
-    )
+    return _Pair(a, b, amounts, fit, bool(cases >= FEWEST_UNITS), bool(readers >= FEWEST_UNITS))
 
 
 def _estimates(pair: _Pair, effects: Floats) -> Floats:

@@ -13,8 +13,6 @@ from mammogaze.texture.sampling import LEAST_CONTRAST, Grid, Surface, blurred
 from mammogaze.texture.straightening import signed_area
 
 SPAN_LIMITS_MM = (0.25, 300.0)
-_PROBES = 48
-_MOST_STRAY = 0.05  # a hand that overshoots its start leaves a small loop, which does no harm
 _CANDIDATES = 32
 _LEAST_SHARE = 0.2  # of the user's area: less is a bright spot within the mass
 
@@ -64,7 +62,7 @@ def diameter_mm(border_mm: Floats) -> float:
 
 
 def require_plausible(border_mm: Floats, pixel_mm: Pair) -> None:
-    """Refuse a size that tells of a wrong unit, and vertices that are out of order."""
+    """Refuse a size that tells of a wrong unit."""
     span_mm = np.ptp(border_mm, axis=0).max()
     least, most = SPAN_LIMITS_MM
     if not least <= span_mm <= most:
@@ -73,27 +71,6 @@ def require_plausible(border_mm: Floats, pixel_mm: Pair) -> None:
             f"and it must be from {least:g} to {most:g} mm",
             "Give pixel_mm in millimetres, and the lesion in image pixels.",
         )
-    if _stray_share(border_mm) > _MOST_STRAY:
-        raise InputError(
-            "the outline crosses itself, so it has no clear inside",
-            "Give its vertices in their order round the mass.",
-        )
-
-
-def _stray_share(border_mm: Floats) -> float:
-    """The share of the enclosed area that the border circles twice, or against its main sense."""
-    grid = Grid.round(border_mm, float(np.ptp(border_mm, axis=0).max()) / _PROBES)
-    start, end = border_mm, np.roll(border_mm, -1, axis=0)
-    windings = []
-    for y in grid.y:
-        sense = (end[:, 1] > y).astype(int) - (start[:, 1] > y)
-        (x0, y0), (x1, y1) = start[sense != 0].T, end[sense != 0].T
-        windings.append(
-            (grid.x[:, None] < x0 + (y - y0) / (y1 - y0) * (x1 - x0)) @ sense[sense != 0]
-        )
-    turns = np.ravel(windings)
-    main = max(np.count_nonzero(turns == 1), np.count_nonzero(turns == -1))
-    return 1 - main / enclosed if (enclosed := np.count_nonzero(turns)) else 0.0
 
 
 def reach_mm(border_mm: Floats, settings: MassFeatureSettings) -> float:

@@ -190,6 +190,9 @@ def _open_images(
 ) -> tuple[list[tuple[NewImage, pd.DataFrame]], list[str]]:
     """Each image with its marks. Every fault that the headers show is told at once."""
     by_image, problems, tasks = marks.by_image(), Problems(), []
+    if (marks.rows[["x", "y"]].abs() <= 1).all(axis=None):
+        fault = "every place lies between 0 and 1"
+        raise InputError(fault, "Give x and y in image pixels.", file=marks.source)
     settings, notes = options.image_settings(list(by_image), measuring)
     for path, rows in by_image.items():
         try:

@@ -56,7 +56,12 @@ def measure_case(settings: StudySettings, seed: int, task: CaseTask) -> CaseRegi
     for reading, looks in task.readings:
         patch_deg = _patch_deg(reading, settings.of(PatchSettings))
         shown = {name: grid for name, grid in tissue.items() if name in _seen(reading, looks)}
-        scene = Scene(views=task.views, tissue=shown, scales=reading.scales, patch_deg=patch_deg)
+        scene = Scene(
+            views=task.views,
+            tissue=shown,
+            scales=reading.scales | looks.scales,
+            patch_deg=patch_deg,
+        )
         rng = stream(seed, "background", *map(str.casefold, reading.key.values()))
         rules = settings.of(RegionSettings)
         findings.append(analyse_reading(looks.table, reading.marks, scene, settings=rules, rng=rng))

@@ -13,22 +13,25 @@ from mammogaze.core.schema import ABBREVIATED
 from mammogaze.core.tables import Table
 
 ROLES = ("case", "reader", "patient")
+READER_WORDS = ("reader", "observer", "radiologist", "rater")
 POSITIVE_WORDS = ("1", "true", "yes", "malignant")
 MAX_ROWS = 200_000
 MAX_FEATURES = 20_000
 MAX_FAULTS_TOLD = 10
 MOST_ROWS_PER_NUMBER = 4
+MOST_NUMBERS_PER_ROW = 1.5  # a counter has gaps where rows were removed
 MIN_COUNTER_ROWS = 8  # fewer whole numbers may rise by chance
 
 _NUMBERED = "no|nr|num|number|code|key"
 _THINGS = (
     "case|reader|patient|pat|subject|subj|participant|lesion|mass|view|image|img|study|exam|scan"
-    "|series|sample|record|row|session|trial|file|accession|serial"
+    "|observer|radiologist|rater|series|sample|record|row|session|trial|file|accession|serial"
 )
 _IDENTIFIER_NAME = re.compile(
     rf"(.* )?(id|uid|uuid|mrn|identifier)|id .*|({_THINGS}) ?(id|{_NUMBERED}|name|index|instance)?"
-    r"|pid|index|idx|no|nr|number|name|path|unnamed( \d+)?|"
+    r"|pid|index|idx|no|nr|number|name|path|s n|ref|level \d+|unnamed( \d+)*|"
 )
+_PERSON = re.compile(rf"(participant|subject|subj|user|doctor) ?(id|{_NUMBERED}|name)?")
 _PICTURE = re.compile(
     rf"(image|img|exam|scan|film|mammogram|stimulus|picture|file) ?(id|{_NUMBERED}|name|file)?"
 )
@@ -67,8 +70,9 @@ def find_roles(
         if found is not None and found not in busy:
             columns[role] = found
             notes.append(f"The column {found!r} is taken as the {role}.")
+    reader = columns.get("reader") or role_column(table, "reader")
     lacks_case = "case" in named and not {"case", "patient"} & set(columns)
-    if lacks_case and (shared := _shared_by_readers(table, columns.get("reader"), busy)):
+    if lacks_case and (shared := _shared_by_readers(table, reader, busy)):
         columns["case"] = shared
         notes.append(f"The column {shared!r} is taken as the case, as readers share its values.")
     labels = {it: table.labels(columns[it], abbreviated=it in ABBREVIATED) for it in columns}
@@ -87,10 +91,12 @@ def _shared_by_readers(table: Table, reader: str | None, busy: set[str]) -> str 
 
 def role_column(table: Table, role: str) -> str | None:
     """The column of this name, or else one such as `Patient.ID` or `patient_number`."""
-    numbered = re.compile(rf"{role} ?(id|{_NUMBERED})")
-    return table.find(role) or next(
-        (it for it in table.columns if numbered.fullmatch(_words(it))), None
-    )
+    for name in READER_WORDS if role == "reader" else [role]:
+        numbered = re.compile(rf"{name} ?(id|{_NUMBERED})")
+        alike = (it for it in table.columns if numbered.fullmatch(_words(it)))
+        if found := table.find(name) or next(alike, None):
+            return found
+    return None
 
 
 def read_truth(table: Table, label: str, positive: str | None) -> tuple["pd.Series[bool]", str]:
@@ -119,7 +125,7 @@ def class_names(table: Table, label: str, truth: "pd.Series[bool]") -> tuple[str
 
 def unused_grouping(table: Table, *, taken: Iterable[str]) -> list[str]:
     """A note for a table without patients, if an identifier's values repeat as a patient's do."""
-    busy = set(map(table.column, taken))
+    busy = {*map(table.column, taken), role_column(table, "reader")}
     for column in table.columns:
         if column not in busy and (_has_identifier_name(column) or _has_few_repeats(table, column)):
             distinct = table.text(column).nunique()
@@ -129,6 +135,18 @@ def unused_grouping(table: Table, *, taken: Iterable[str]) -> list[str]:
                     "If it names the patient, the results are too optimistic: give it as --patient."
                 ]
     return []
+
+
+def unused_readers(table: Table, *, taken: Iterable[str]) -> list[str]:
+    """A note for a table without readers, if a column may name them."""
+    return [
+        f"No column is taken as the reader. If {column!r} names the readers, p is too small: give "
+        "it as --reader."
+        for column in table.columns
+        if column not in set(map(table.column, taken))
+        and _PERSON.fullmatch(_words(column))
+        and not table.text(column).is_unique
+    ][:1]
 
 
 def read_features(
@@ -154,7 +172,7 @@ def read_numbers(table: Table, names: Sequence[str], *, hint: str = "") -> pd.Da
     columns, problems = {}, Problems()
     for name in map(table.column, names):
         try:
-            columns[name] = table.numbers(name).to_numpy(float)
+            columns[name] = table.measurements(name).to_numpy(float)
         except InputError as error:
             fault = error.problems[0]
             problems.add(fault.message, f"{fault.remedy} {hint}", file=fault.file, row=fault.row)
@@ -190,7 +208,8 @@ def looks_like_identifier(table: Table, column: str) -> bool:
     if named or len(values) < MIN_COUNTER_ROWS:
         return named
     steps, distinct = np.diff(values), len(set(values))
-    counts_rows = (steps > 0).all() or (np.diff(np.sort(values)) == 1).all()
+    is_dense = distinct == len(values) and np.ptp(values) < MOST_NUMBERS_PER_ROW * len(values)
+    counts_rows = (steps > 0).all() or is_dense
     # A patient's number stands in each of her few rows.
     numbered = np.isin(steps, (0, 1)).all() or re.fullmatch(rf".* ({_NUMBERED})", _words(column))
     many = distinct >= max(MIN_COUNTER_ROWS, len(values) / MOST_ROWS_PER_NUMBER)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mammogaze.core.arrays import Pair
 from mammogaze.core.errors import InputError, Problems
 from mammogaze.core.parallel import Runner
 from mammogaze.perception.displays import NO_SPELL, map_fixations, number_fixations, spell_at
@@ -21,6 +22,7 @@ from mammogaze.results.provenance import short_name
 from mammogaze.study.intake import describe
 from mammogaze.study.keys import ReadingKeys
 from mammogaze.study.model import Reading, Study
+from mammogaze.study.screens import usual_scales
 from mammogaze.study.settings import StudySettings
 
 # Even a reader who is often away at the keyboard spends more of a session on the images.
@@ -30,12 +32,16 @@ _CHECK_GEOMETRY = "Check the calibration, screen_px, and the views' left, top, w
 
 @dataclass(frozen=True)
 class Looks:
-    """A reading's fixations (or dwells) in image pixels, its duration, and the gaze's quality."""
+    """A reading's fixations (or dwells) in image pixels, its duration, and the gaze's quality.
+
+    scales: in place of the reading's own, now that a log has told how long its last zoom lasted.
+    """
 
     table: pd.DataFrame
     duration_ms: float
     quality: dict[str, float]
     notes: list[str] = field(default_factory=list)
+    scales: dict[str, Pair] = field(default_factory=dict)
 
 
 @dataclass
@@ -123,7 +129,10 @@ def _mapped(reading: Reading, recording: Recording, settings: FixationSettings) 
         "on_view_share": _share_on_views(gaze, fixations, reading),
         "fixations_off_view": len(gaze.fixations) - fixations.fixation.nunique(),
     }
-    return Looks(fixations, gaze.duration_ms, quality, gaze.notes)
+    end_ms = np.fmax(gaze.duration_ms, gaze.fixations.end_ms.max())
+    return Looks(
+        fixations, gaze.duration_ms, quality, gaze.notes, usual_scales(spells, screen, end_ms)
+    )
 
 
 def _share_on_views(gaze: Gaze, mapped: pd.DataFrame, reading: Reading) -> float:

@@ -1,5 +1,6 @@
 """Read a JAFROC workbook, or a folder of its three sheets as CSV files."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -25,10 +26,18 @@ HEADERS["TP"] = {name: HEADERS["FP"][name] for name in KEY} | {
     "lesion": "LesionID",
     "rating": "Rating",
 }
+HEADER_WORDS = {
+    "rating": "rating|score",
+    "weight": "weight",
+    "reader": "reader|observer|radiologist",
+    "condition": "modality|treatment|condition",
+    "case": "case",
+    "lesion": "lesion(?!.*(rating|weight))",
+}
 TRUTH_EXTRAS = ("ReaderID", "ModalityID", "Paradigm")
 UNLISTED = (
-    "Truth does not say who read what. A reader with any mark in a condition is taken to have "
-    "read every case in it."
+    "Truth does not list both readers and modalities. A reader with any mark in a condition is "
+    "taken to have read every case in it that Truth does not rule out."
 )
 NO_LESION = "0"
 WEIGHT_SLACK = 0.01 + 1e-9  # thirds are typed as 0.33
@@ -50,13 +59,15 @@ def sheet_files(folder: Path) -> list[Path]:
 def read_jafroc(path: Path) -> tuple[Responses, list[str]]:
     """The readings, lesions and false marks, and notes. A reading's rating is its highest mark."""
     tables, problems, rows = _sheets(path), Problems(), {}
+    notes: list[str] = []
     for sheet, table in tables.items():
         with problems.catching():
-            rows[sheet] = _columns(table, HEADERS[sheet])
+            rows[sheet] = _columns(table, HEADERS[sheet], notes)
     problems.raise_any()
     faults, rows = _Faults(tables), _spelled_alike(rows, tables["Truth"])
     lesions = _lesions(rows["Truth"], faults)
-    readings, notes = _readings(rows, faults)
+    readings, assumed = _readings(rows, faults)
+    notes = list(dict.fromkeys(notes + assumed))
     readings["truth"] = readings["case"].isin(lesions["case"]).astype(int)
     found, false_marks = (_placed(rows, sheet, readings, faults) for sheet in ("TP", "FP"))
     _check_lesion_marks(found, lesions, faults)
@@ -106,20 +117,23 @@ def _sheets(path: Path) -> dict[str, Table]:
     return tables
 
 
-def _columns(table: Table, headers: dict[str, str]) -> pd.DataFrame:
-    """Each column by its usual header, or else by its place, if no other could be meant."""
+def _columns(table: Table, headers: dict[str, str], notes: list[str]) -> pd.DataFrame:
+    """Each column by its usual header, or a like one, or its place if no other could be meant."""
     named = {name: table.find(header) for name, header in headers.items()}
     known = {*named.values(), *map(table.find, TRUTH_EXTRAS)}
     spare = [it for it in table.columns if it not in known and not it.startswith("unnamed ")]
-    if (
-        not named.get("rating", True)
-        and len(rated := [it for it in spare if "rating" in it.lower()]) == 1
-    ):
-        named["rating"] = spare.pop(spare.index(rated[0]))
-    others = iter(spare if len(spare) == list(named.values()).count(None) else [])
+    for name in (it for it in headers if not named[it]):
+        if len(alike := [it for it in spare if re.search(HEADER_WORDS[name], it.lower())]) == 1:
+            named[name] = spare.pop(spare.index(alike[0]))
+    lacking = [name for name in headers if not named[name]]
+    if len(spare) == len(lacking):
+        named |= dict(zip(lacking, spare, strict=True))
+        notes += [
+            f"The column {named[it]!r} is taken as {headers[it]}, by its place." for it in lacking
+        ]
     problems, columns = Problems(), {}
     for name, header in headers.items():
-        if not (column := named[name] or next(others, None)):
+        if not (column := named[name]):
             remedy = f"Name the columns {', '.join(headers.values())}."
             raise InputError(f"there is no column for {header}", remedy, file=table.path)
         with problems.catching():
@@ -154,7 +168,13 @@ def _spelled_alike(rows: dict[str, pd.DataFrame], truth: Table) -> dict[str, pd.
 
 
 def _paradigm(truth: Table) -> str:
-    return str(truth.text("Paradigm").iloc[0].upper()) if truth.find("Paradigm") else ""
+    """It belongs in the first row, but a sheet may have been sorted."""
+    cells = set(truth.text("Paradigm").str.upper()) if truth.find("Paradigm") else set()
+    stated = sorted(cells & {"ROC", "FROC", "LROC"})
+    if len(stated) > 1 or stated == ["LROC"]:
+        fault = f"the paradigm is {' and '.join(stated)}"
+        raise InputError(fault, "State one of ROC and FROC.", file=truth.path)
+    return "".join(stated)
 
 
 def _lesions(truth: pd.DataFrame, faults: _Faults) -> pd.DataFrame:
@@ -193,6 +213,10 @@ def _marking_pairs(rows: dict[str, pd.DataFrame]) -> list[list[tuple[str, str]]]
     if not pairs:
         raise InputError("there is no mark and no list of readers", "Add them.")
     require_size(readings=len(pairs) * len(rows["Truth"]))
+    for at, name in enumerate(KEY[:2]):
+        if name in rows["Truth"]:  # one list without the other
+            lists = rows["Truth"][name]
+            return [[it for it in pairs if it[at] in own or own == [""]] for own in lists]
     return [pairs] * len(rows["Truth"])
 
 
@@ -202,7 +226,7 @@ def _readings(rows: dict[str, pd.DataFrame], faults: _Faults) -> tuple[pd.DataFr
     has_lists = "reader" in truth and "condition" in truth
     pairs = _listed_pairs(truth, faults) if has_lists else _marking_pairs(rows)
     notes = [] if has_lists else [UNLISTED]
-    listed = truth.assign(pair=pairs).explode("pair")
+    listed = truth.assign(pair=pairs).explode("pair").dropna(subset="pair")
     twice = listed[listed.duplicated(["case", "lesion", "pair"])]
     twice = twice[~twice.index.duplicated()]
     faults.add("Truth", twice, "case {case} with LesionID {lesion} stands twice", "Remove one.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from mammogaze.core.errors import InputError, blaming
+from mammogaze.core.errors import InputError, blaming, suggest
 from mammogaze.core.results import Results
 from mammogaze.core.tables import read_table
 from mammogaze.pipelines.jafroc import jafroc_files, unwritable
@@ -41,6 +41,11 @@ def analyse_ratings(
     merits = list(dict.fromkeys([merit, *available_shares(responses.readings)]))
     results = analyse_responses(responses, merits, settings, factors=factors)
     results.notes = [*notes, *chosen, *results.notes]
+    if (
+        merit == "auc"
+        and (results.tables["mrmc_conditions"].query("fom == 'auc'").value < 0.5).any()
+    ):
+        results.notes.append("An AUC is below 0.5. Check that higher ratings are more suspicious.")
     results.title = f"Reader performance: {path.name}"
     results.settings = {"mrmc": asdict(settings) | {"fom": merit}}
     results.provenance = provenance(sheet_files(path) if path.is_dir() else [path])
@@ -74,6 +79,10 @@ def _merit(responses: Responses, wanted: Merit | None) -> tuple[Merit, list[str]
     """The figure of merit that the data allow, and notes on the choice."""
     readings, located = responses.readings, responses.lesions is not None
     merit: Merit = wanted or ("wafroc" if located else "auc")
+    if merit not in MERIT_NAMES:
+        raise InputError(
+            f"there is no figure of merit {merit!r}", suggest(merit.lower(), MERIT_NAMES)
+        )
     normal, diseased = ((readings["truth"] == truth).any() for truth in (0, 1))
     if merit in SHARES and "recall" not in readings:
         remedy = "Give --recall-rating, or add a column `recall`."

@@ -10,11 +10,11 @@ from mammogaze.core.errors import InputError, Problems
 from mammogaze.core.prose import count
 from mammogaze.core.schema import ABBREVIATED, key_of
 from mammogaze.core.tables import Table
-from mammogaze.pipelines.feature_table import read_truth, role_column
+from mammogaze.pipelines.feature_table import READER_WORDS, read_truth, role_column
 from mammogaze.stats.merit import UNMARKED, Responses
 
 RATING_COLUMNS = {
-    "reader": ("reader", "observer"),
+    "reader": READER_WORDS,
     "condition": ("condition", "treatment", "modality", "modality_id", "modalityid"),
     "case": ("case",),
     "session": ("session",),
@@ -85,10 +85,19 @@ def table_responses(
         remedy = "Name a property of the readers, the cases or the readings."
         raise InputError(f"accuracy cannot be compared by {min(fixed)}", remedy)
     readings, notes = _read_columns(table, factors | columns, positive)
+    if "group" in readings and _is_of_cases(readings, "group"):
+        readings = readings.rename(columns={"group": "case_group"})
+        factors = {"case_group" if it == "group" else it: factors[it] for it in factors}
+        notes.append("The column 'group' is one of cases, not readers, so it is called case_group.")
     _check_readings(readings, table)
     told = {role: it for role, it in columns.items() if column_key(it) != role or role == "patient"}
     notes += [f"The column {column!r} is taken as the {role}." for role, column in told.items()]
     return Responses(_completed(readings)), list(factors), notes
+
+
+def _is_of_cases(readings: pd.DataFrame, name: str) -> bool:
+    by_case, by_reader = (readings.groupby(it)[name].nunique().max() for it in ("case", "reader"))
+    return bool(by_case == 1 < by_reader)
 
 
 def require_size(*, readings: int, cells: int = 1) -> None:
@@ -120,7 +129,10 @@ def _read_columns(
             else:
                 values[name] = table.optional_text(column)
     with problems.catching():
-        values |= {"recall": table.flags("recall")} if table.find("recall") else {}
+        if table.find("recall") and (said := table.optional_text("recall") != "").any():
+            values["recall"] = table.flags("recall")
+            if not values["recall"][said].all():  # beside a written "no", a gap is not one
+                table.require_filled("recall")
     problems.raise_any()
     return pd.DataFrame(values), notes
 

@@ -73,7 +73,7 @@ def read_labelled(
     taken, notes = [label, *roles.columns.values()], [class_note, *roles.notes]
     lesions, column = None, table.find("lesion", "lesion_id")
     if roles.patients is None:
-        notes += unused_grouping(table, taken=[label, *ignore])
+        notes += unused_grouping(table, taken=[label])
     elif column and column not in map(table.column, [*taken, *ignore]):
         lesions = _lesions(table, column, roles.labels, truth)
         notes.append(f"The column {column!r} is taken as the lesion, whose views keep one label.")

@@ -5,10 +5,12 @@ from dataclasses import asdict
 
 import pandas as pd
 
+from mammogaze.core.cells import column_key
 from mammogaze.core.errors import InputError, Problems, blaming
 from mammogaze.core.parallel import SERIAL, Runner
 from mammogaze.core.prose import count, some
 from mammogaze.core.results import Results
+from mammogaze.core.schema import ABBREVIATED
 from mammogaze.core.tables import Table
 from mammogaze.pipelines.art_model import model_arrays
 from mammogaze.pipelines.feature_table import (
@@ -17,7 +19,9 @@ from mammogaze.pipelines.feature_table import (
     looks_like_identifier,
     read_features,
     read_numbers,
+    role_column,
     unused_grouping,
+    unused_readers,
 )
 from mammogaze.stats.anova import AnovaSettings, anova
 from mammogaze.stats.art_classifier import ArtSettings
@@ -37,19 +41,20 @@ def anova_of_table(
     problems, columns = Problems(), {}
     for name in names:
         with problems.catching():
-            columns[name] = table.numbers(name, missing_ok=True)
+            columns[name] = table.measurements(name, missing_ok=True)
     problems.raise_any()
-    numbers, cases = pd.DataFrame(columns), found.patients
+    numbers = pd.DataFrame(columns)
     if gaps := [f"{n:,} from {name}" for name, n in numbers.isna().sum().items() if n]:
         notes.append(f"Rows without a value were left out: {some(gaps)}.")
-    if cases is None:
+    if "reader" not in found.columns:
+        notes += unused_readers(table, taken=taken)
+    if found.patients is None:
         taken_as = "a case of its own" if "reader" in found.columns else "independent"
         notes.append(f"Every row counts as {taken_as}. If rows share a case, name it with --case.")
         notes += unused_grouping(table, taken=taken)
     with blaming(table.path):
-        results = anova(
-            numbers, groups, cases=cases, readers=found.labels.get("reader"), settings=settings
-        )
+        units = {f"{role}s": found.labels[role] for role in found.columns}
+        results = anova(numbers, groups, **units, settings=settings)
     if (results.tables["anova"].scale == "log").any():
         notes.append("Where `scale` is log, p and the differences are of natural logarithms.")
     results.notes[:0] = [*found.notes, *notes]
@@ -76,9 +81,12 @@ def art_of_table(
         values = read_numbers(table, names)
     else:
         values, notes = read_features(table, taken=taken)
+        if copies := _copies_of(labels, values):
+            values = values.drop(columns=copies)
+            notes.append(f"Not used, as they are copies of the label: {some(map(repr, copies))}.")
     if (patients := found.patients) is None:
         notes.append("Single rows are held out. If rows share a patient, name it with --patient.")
-        notes += unused_grouping(table, taken=taken)
+        notes += unused_grouping(table, taken=[label])
     with blaming(table.path):
         trained = cross_validate(
             values,
@@ -94,10 +102,20 @@ def art_of_table(
     return Results(trained.tables, model_arrays(trained.model), notes, used, seed=seed)
 
 
+def _copies_of(labels: pd.Series, values: pd.DataFrame) -> list[str]:
+    """Columns with one value for each class, such as its number."""
+    copies = (values.groupby(labels).nunique().max() == 1) & values.nunique().between(
+        2, len(values) - 1
+    )
+    if copies.all():
+        raise InputError("every input is a copy of the label", "Add columns of measurements.")
+    return list(values.columns[copies])
+
+
 def _labels_and_roles(
     table: Table, label: str, roles: Named, ignore: Sequence[str] = ()
 ) -> tuple[pd.Series, Roles]:
-    labels = table.labels(label)
+    labels = table.labels(label, abbreviated=column_key(label) in ABBREVIATED)
     if labels.nunique() < 2:
         found = f"{label!r} has one class only, {labels.iloc[0]!r}" if len(labels) else ""
         fault = found or "the table has no rows"
@@ -106,7 +124,9 @@ def _labels_and_roles(
         if name is not None and table.column(name) == table.column(label):
             fault = f"{name!r} cannot be both the classes and the {role}"
             raise InputError(fault, f"Leave out --{role}.", file=table.path)
-    return labels, find_roles(table, roles, taken=[label, *ignore])
+    # An ignored reader is no input. A patient's rows stay together, ignored or not.
+    unwanted = [it for it in ignore if table.column(it) == role_column(table, "reader")]
+    return labels, find_roles(table, roles, taken=[label, *unwanted])
 
 
 def _named(table: Table, names: Sequence[str], taken: list[str]) -> tuple[list[str], list[str]]:

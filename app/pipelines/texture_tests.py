@@ -42,15 +42,22 @@ def analyse_regions(
     )
     if absent := [outcome for outcome in OUTCOMES if outcome not in set(outcomes)]:
         results.notes.append(f"No region has the outcome {' or '.join(absent)}.")
-    units = regions.patient if regions.patient.nunique() < regions.case.nunique() else regions.case
+    patients = regions.patient if regions.patient.nunique() < regions.case.nunique() else None
     results.update(
-        variance.anova(energies, outcomes, cases=units, readers=regions.reader, settings=anova)
+        variance.anova(
+            energies,
+            outcomes,
+            cases=regions.case,
+            patients=patients,
+            readers=regions.reader,
+            settings=anova,
+        )
     )
     try:
         trained = cross_validate(
             energies if art.art_inputs == "paper" else energies[same_as.unique()],
             outcomes,
-            patients=units,
+            patients=regions.case if patients is None else patients,
             readers=regions.reader,
             settings=art,
             seed=seed,

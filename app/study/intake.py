@@ -26,6 +26,7 @@ class Intake:
     study_file: Path
     problems: Problems = field(default_factory=Problems)
     notes: list[str] = field(default_factory=list)
+    tables: list[Loaded] = field(default_factory=list)
     inputs: dict[Path, tuple[int, int]] = field(default_factory=dict)
 
     def note(self, sentence: str) -> None:
@@ -67,6 +68,7 @@ class Intake:
             if table:
                 self._refuse_typos(table, schema)
                 self.notes += table.notes
+                self.tables.append(table)
                 for name in (it for it in table.extra if table.extra[it].dtype.kind == "O"):
                     levels = Names(name, table.extra[name], table.path.name, self)
                     table.extra[name] = table.extra[name].map(levels.find)
@@ -90,10 +92,10 @@ class Intake:
         """A misspelt optional column would be carried along, and its default used unasked."""
         absent = [column.name for column in schema if column.name not in table.given]
         for name in table.extra:
-            stem = name.removesuffix("_id")
+            stem = re.sub(r"_id$|(?<=patient)\W?_?(no|nr|num|number|code|key)\.?$", "", name)
             meant = difflib.get_close_matches(stem, absent, n=1, cutoff=LIKELY_TYPO)
             if table.extra[name].dtype.kind == "f":
-                meant += [it for it in absent if _UNIT.sub("", it) == _UNIT.sub("", name)]
+                meant += [it for it in absent if it != _UNIT.sub("", it) == _UNIT.sub("", name)]
             if meant:
                 unit = " with values in that unit" * bool(_UNIT.search(meant[0]))
                 self.problems.add(

@@ -1,6 +1,7 @@
 """The lesions table: each lesion's shape in each view."""
 
 import math
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,18 +9,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mammogaze.core.arrays import Bools
+from mammogaze.core.cells import FLAGS
 from mammogaze.core.errors import InputError, Problems, blaming
 from mammogaze.core.lesions import Lesion, Shape
 from mammogaze.core.schema import Loaded, load_table
 from mammogaze.core.views import View
 from mammogaze.study.cases import Catalogue, mask_of
 from mammogaze.study.intake import Intake, unified
+from mammogaze.study.slips import refuse_fractions
 from mammogaze.study.tables import OUTLINE
+
+_CURVE_NAME = re.compile("roi|contour|polygon|outline|shape|object|lesion|region")
 
 
 def add_lesions(table: Loaded, catalogue: Catalogue, intake: Intake) -> pd.DataFrame:
     """Put each lesion into its view. Gives the user's further columns, after the lesion's key."""
     rows = table.sound.assign(lesion=unified(table.sound.lesion, "lesion", table, intake))
+    refuse_fractions(table, intake.problems)
     views = {}
     for row in rows.itertuples():
         with intake.problems.catching(file=table.path, row=row.Index):
@@ -35,6 +42,7 @@ def add_lesions(table: Loaded, catalogue: Catalogue, intake: Intake) -> pd.DataF
             view = catalogue.views[row.case][row.view]
             threshold = None if math.isnan(row.threshold) else row.threshold
             shape = _shape(row, view, table.path, intake)
+            _require_own_shape(shape, view)
             lesion = Lesion(row.lesion, row.pathology == "malignant", shape, threshold)
             catalogue.views[row.case][row.view] = replace(view, lesions=(*view.lesions, lesion))
     return rows[["case", "view", "lesion"]].join(table.extra)
@@ -62,7 +70,7 @@ def _pathologies(rows: pd.DataFrame, table: Loaded, intake: Intake) -> pd.Series
                 row=row.Index,
             )
     for name in table.extra if "pathology" not in table.filled else []:
-        if table.extra[name].astype(str).str.contains(r"(?i)^benign").any():
+        if _calls_benign(name, table.extra[name].astype(str).str.casefold()):
             intake.problems.add(
                 f"the column {name!r} calls some lesions benign, yet all would count as malignant",
                 "Add a column 'pathology' that says malignant or benign for each.",
@@ -72,6 +80,22 @@ def _pathologies(rows: pd.DataFrame, table: Loaded, intake: Intake) -> pd.Series
     if "pathology" in table.given and (blank := len(set(keys) - set(stated))):
         intake.note(f"Lesions with an empty pathology count as malignant: {blank} of them.")
     return pd.Series([stated.get(key, ("malignant",))[0] for key in keys], rows.index, object)
+
+
+def _calls_benign(name: str, cells: pd.Series) -> bool:
+    says = cells[cells != ""].map(FLAGS)
+    if re.match("(is_)?(malignan|cancer|truth)", name):
+        return bool(says.eq(False).any() or cells.str.startswith("benign").any())
+    return bool(cells.str.startswith("benign").any() or ("benign" in name and says.eq(True).any()))
+
+
+def _require_own_shape(shape: Shape, view: View) -> None:
+    for other in view.lesions:
+        if np.array_equal(other.shape.borders[0], shape.borders[0]):
+            raise InputError(
+                f"the lesion has the very shape of {other.name!r}, which would take all its hits",
+                "Give each lesion a circle, an outline or a mask file of its own.",
+            )
 
 
 def _shape(row: Any, view: View, table: Path, intake: Intake) -> Shape:
@@ -84,12 +108,22 @@ def _shape(row: Any, view: View, table: Path, intake: Intake) -> Shape:
     if has_circle and (row.outline or row.mask):
         intake.note("Where a lesion has a circle and an outline or mask, the circle is not used.")
     if row.mask:
-        return Shape.mask(mask_of(intake.file(row.mask, table), view.info))
+        return _masked(mask_of(intake.file(row.mask, table), view.info), intake)
     if row.outline:
         shape = _outline(intake.file(row.outline, table))
     else:
         shape = Shape.circle(row.x, row.y, row.radius, pixel_mm=view.pixel_mm)
     require_inside(view, shape.x, shape.y, "the lesion's centre")
+    return shape
+
+
+def _masked(inside: Bools, intake: Intake) -> Shape:
+    if inside[[0, 0, -1, -1], [0, -1, 0, -1]].all() and not inside.all():
+        remedy = "Invert it: a mask is non-zero (white) inside the lesion."
+        raise InputError("the mask holds all four corners of its image", remedy)
+    shape = Shape.mask(inside)
+    if len(shape.borders) > 1:
+        intake.note("A mask in several pieces is one lesion, centred on the mean of its pixels.")
     return shape
 
 
@@ -99,4 +133,8 @@ def _outline(path: Path) -> Shape:
     if vertices is None or problems:
         raise InputError.of(problems)
     with blaming(path):
+        for name in filter(_CURVE_NAME.match, vertices.extra):
+            if 1 < vertices.extra[name].nunique() < len(vertices.rows) / 2:
+                fault = f"by its column {name!r}, the file holds several outlines"
+                raise InputError(fault, "Give each lesion a file with its own vertices alone.")
         return Shape.outline(vertices.rows.to_numpy(float))

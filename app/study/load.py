@@ -15,6 +15,7 @@ from mammogaze.study.lesions import add_lesions
 from mammogaze.study.model import Carried, Study
 from mammogaze.study.reading_section import read_readings
 from mammogaze.study.settings import STUDY_FILE, read_settings
+from mammogaze.study.slips import refuse_strays
 
 
 def load_study(path: str | Path, *, seed: int | None = None) -> Study:
@@ -67,6 +68,7 @@ def examine_study(path: Path) -> tuple[Study, Problems]:
         intake.note("The study names no lesions table, so every case is normal.")
     if "reading" in settings.sections:
         study = replace(study, readings=read_readings(study, catalogue, intake))
+    refuse_strays(intake)
     return study, intake.problems
 
 

@@ -12,9 +12,9 @@ from mammogaze.core.geometry import Screen
 from mammogaze.core.schema import Loaded
 from mammogaze.core.views import View
 from mammogaze.perception.displays import SCALE, image_px_per_deg, prevailing_scale
+from mammogaze.study.slips import refuse_fractions, refuse_seconds
 
 LATEST_START_MS = 60_000
-SHORTEST_USUAL_MS = 20
 OVERLAP_TOLERANCE_MS = 20  # a sample at 50 Hz, which some programs count in both fixations
 
 
@@ -40,14 +40,9 @@ def require_sequence(fixations: pd.DataFrame, table: Path) -> None:
     problems.raise_any()
 
 
-def require_units(table: Loaded) -> None:
-    """Seconds, and places as shares of the image, would pass every other check."""
-    rows, problems = table.sound, Problems()
-    if (usual_ms := _lasted_ms(rows).median()) < SHORTEST_USUAL_MS and usual_ms > 0:
-        problems.add(f"the usual row lasts {usual_ms:g} ms", "Give times in ms.", file=table.path)
-    if len(rows) > 1 and rows[["x", "y"]].median().max() <= 1:
-        problems.add("x and y are mostly 1 or less", "Give them in image pixels.", file=table.path)
-    problems.raise_any()
+def check_units(table: Loaded, problems: Problems) -> None:
+    refuse_seconds(table, _lasted_ms(table.sound), "the usual row lasts", problems)
+    refuse_fractions(table, problems, rows=2)
 
 
 def with_zoom(fixations: pd.DataFrame, spells: pd.DataFrame, screen: Screen) -> pd.DataFrame:

@@ -70,7 +70,8 @@ def _spell_under(mark: Any, spells: pd.DataFrame) -> pd.DataFrame:
     spells = spells[spells.view == mark.view] if mark.view else spells
     if timed := not math.isnan(mark.time_ms):
         # The last picture still counts at its end: a mark may be what closed the reading.
-        lasts = (mark.time_ms < spells.end_ms) | (mark.time_ms == spells.end_ms.max())
+        last_end_ms = spells.end_ms[np.isfinite(spells.end_ms)].max()
+        lasts = (mark.time_ms < spells.end_ms) | (mark.time_ms == last_end_ms)
         spells = spells[(spells.start_ms <= mark.time_ms) & lasts & (mark.time_ms <= spells.end_ms)]
     boxes = spells[["left", "top", "width", "height"]].to_numpy()
     under = spells.loc[[bool(Placement(*it).holds(mark.screen_x, mark.screen_y)) for it in boxes]]

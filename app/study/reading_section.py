@@ -10,11 +10,12 @@ from mammogaze.study.calibration import study_calibration
 from mammogaze.study.cases import Catalogue
 from mammogaze.study.intake import Intake, Names, unified
 from mammogaze.study.keys import ReadingKeys
-from mammogaze.study.looks import require_units
+from mammogaze.study.looks import check_units
 from mammogaze.study.model import Carried, Reading, Study
 from mammogaze.study.readings import Assembly
 from mammogaze.study.roster import Roster
 from mammogaze.study.settings import StudySettings
+from mammogaze.study.slips import check_displays, check_marks, without_repeats
 
 SCREEN_SHAPE_TOLERANCE = 0.05
 
@@ -33,6 +34,13 @@ def read_readings(study: Study, catalogue: Catalogue | None, intake: Intake) -> 
     displays = intake.table(keys.displays, tables.DISPLAYS)
     gaze_key = keys.fixations or keys.dwells
     gaze = intake.table(gaze_key, tables.FIXATIONS if keys.fixations else tables.DWELLS)
+    if marks:
+        marks = without_repeats(marks, intake)
+        check_marks(marks, intake.problems)
+    if displays:
+        check_displays(displays, intake)
+    if gaze and keys.dwells:
+        gaze = without_repeats(gaze, intake)
     defining = trials if keys.trials else gaze
     if not (catalogue and defining) or (gaze_key and not gaze):
         return []
@@ -55,8 +63,7 @@ def read_readings(study: Study, catalogue: Catalogue | None, intake: Intake) -> 
     with intake.problems.catching(file=study.path):
         _account_for_mark_times(readings, study.settings.of(RegionSettings), keys, intake)
     if gaze:
-        with intake.problems.catching():
-            require_units(gaze)
+        check_units(gaze, intake.problems)
         _account_for_given_gaze(readings, trials, keys, intake)
     return readings if usable else []
 

@@ -149,7 +149,10 @@ class Assembly:
         """From the most to the least particular: the rows of gaze, px_per_deg, the screen."""
         scales: dict[str, Pair] = {}
         if screen and spells is not None:
-            scales = usual_scales(spells, screen)
+            timed = self.keys.fixations and row in self._looks
+            scales = usual_scales(
+                spells, screen, self._looks[row].end_ms.max() if timed else math.nan
+            )
             if len(scales) < len(views):
                 scales = usual_scales(self._standing(views, screen), screen) | scales
         if px_per_deg := self.keys.px_per_deg:
@@ -186,7 +189,7 @@ class Assembly:
             looks = self.gaze.rows.iloc[:0].drop(columns=list(READING_KEY)).assign(row=0)
         if self.keys.fixations:
             given_looks.require_sequence(looks, self.gaze.path)
-            if screen and spells is not None and row in self._displays:
+            if screen and spells is not None and row in self._displays and not self.keys.px_per_deg:
                 looks = given_looks.with_zoom(looks, spells, screen)
         return given_looks.with_scales(looks, scales)
 

@@ -14,7 +14,7 @@ from mammogaze.core.views import View
 from mammogaze.perception.displays import image_px_per_deg, prevailing_scale
 
 OVERLAP_TOLERANCE = 0.02  # of the smaller view's area, for places that were rounded
-LONGEST_SPELL_MS = 60_000  # the weight of one that has no end
+LAST_SPELL_MS = 1000  # the weight of one that has no end, in a reading of unknown length
 _COLUMNS = ["view", "start_ms", "end_ms", "left", "top", "width", "height", "columns", "rows"]
 
 
@@ -62,11 +62,24 @@ def listed_spells(rows: pd.DataFrame, views: Mapping[str, View], table: Path) ->
     return spells.sort_values("start_ms", kind="stable", ignore_index=True)
 
 
-def usual_scales(spells: pd.DataFrame, screen: Screen) -> dict[str, Pair]:
-    """For each view that was shown, the image pixels per degree that held for longest."""
+def usual_scales(spells: pd.DataFrame, screen: Screen, until_ms: float = np.nan) -> dict[str, Pair]:
+    """For each view that was shown, the image pixels per degree that held for longest.
+
+    `until_ms` is the reading's end, where that is known. A view's later spell hides its earlier.
+    """
     scales, view = image_px_per_deg(spells, screen), spells.view.to_numpy(object)
-    lasted_ms = np.nan_to_num((spells.end_ms - spells.start_ms).to_numpy(), posinf=LONGEST_SPELL_MS)
-    return {it: prevailing_scale(scales[view == it], lasted_ms[view == it]) for it in set(view)}
+    times_ms = spells[["start_ms", "end_ms"]].to_numpy(float)
+    if np.isnan(until_ms):
+        until_ms = times_ms[np.isfinite(times_ms)].max(initial=0) + LAST_SPELL_MS
+    times_ms = times_ms.clip(0, until_ms)
+    changes_ms, usual = np.unique(times_ms), {}
+    for name in set(view):
+        on_top = np.full(len(changes_ms) - 1, len(spells))
+        for at in np.flatnonzero(view == name):
+            on_top[slice(*changes_ms.searchsorted(times_ms[at]))] = at
+        lasted_ms = np.bincount(on_top, np.diff(changes_ms), len(spells) + 1)[:-1]
+        usual[name] = prevailing_scale(scales[view == name], lasted_ms[view == name])
+    return usual
 
 
 def _shared_area(one: Placement, other: Placement) -> float:

@@ -50,3 +50,13 @@ def test_keywords_are_the_study_files_keys(tmp_path):
     assert mg.import_logs(log, eye="left").tables["samples"].x.tolist() == [100, 100]
     with pytest.raises(mg.InputError, match=r"no setting 'null_s'\. Did you mean 'nulls'"):
         mg.select(TABLE, "truth", null_s=0)
+
+
+def test_names_may_come_as_a_dataframe_has_them():
+    numbered = TABLE.set_axis([0, 1, 2], axis=1).assign(lists=[[1]] * 40)
+    found = mg.roc(numbered, 0, numbered.columns[1:2], positive=1).tables["roc"]
+    assert found.auc[0] == pytest.approx(roc_auc_score(TABLE.truth, TABLE.a))
+    signs = mg.roc(TABLE.assign(high=TABLE.a > 0), "truth", "high").tables["roc"]
+    assert signs.auc[0] == pytest.approx(roc_auc_score(TABLE.truth, TABLE.a > 0))
+    with pytest.raises(mg.InputError, match="several levels"):
+        mg.roc(pd.concat({"one": TABLE}, axis=1).swaplevel(axis=1), "truth", "a")

@@ -30,6 +30,7 @@ def table_of(folder, **columns):
         ("view", ["CC", "MLO"] * 5, True),
         ("film", [f"mdb{at}" for at in WHOLE], True),
         ("n", np.arange(10), True),
+        ("code", [7, 3, 12, 1, 9, 4, 10, 2, 6, 11], True),
         ("patient_key", WHOLE, True),
         ("Sample code number", WHOLE, True),
         ("woman", np.arange(20) // 2, True),
@@ -106,3 +107,17 @@ def test_a_missing_patient_is_refused_and_a_readers_initials_are_not(tmp_path):
     assert find_roles(table, {"reader": None}).labels.reader.tolist() == ["NA", "JS", "NA"]
     with pytest.raises(InputError, match="row 4: column 'patient' is 'NA'"):
         find_roles(table, {"patient": None})
+
+
+def test_a_radiologist_is_a_reader(tmp_path):
+    table = table_of(tmp_path, Radiologist=["a", "b"] * 5)
+    assert find_roles(table, {"reader": None}).columns == {"reader": "Radiologist"}
+
+
+def test_art_learns_nothing_from_a_copy_of_the_label_or_an_ignored_patient(tmp_path):
+    """Each patient's four rows are all but equal, and the features are noise."""
+    woman, rng = np.arange(96) // 4, np.random.default_rng(0)
+    noise = {name: rng.normal(size=24)[woman] + rng.normal(0, 0.001, 96) for name in "abcd"}
+    table_of(tmp_path, kind=np.where(woman % 2, "M", "B"), cancer=woman % 2, patient=woman, **noise)
+    found = tables_of("art", tmp_path / "t.csv", "--label", "kind", "--ignore", "patient")
+    assert found["art_overall"][0]["balanced_accuracy"] < 0.75

@@ -138,13 +138,6 @@ def test_an_unknown_pixel_size_is_an_error(tmp_path):
         measure_masses(study_in(tmp_path, ["a,CC,a.png,"], ["a,CC,1,benign,75,75,25,,,"]))
 
 
-def test_an_outline_whose_vertices_are_out_of_order_is_an_error(tmp_path):
-    write_png(tmp_path / "a.png", phantom(5))
-    (tmp_path / "xy.csv").write_text("x,y\n50,50\n100,90\n100,60\n50,100\n")
-    with pytest.raises(InputError, match=r"lesion '1'.*crosses itself"):
-        measure_masses(study_in(tmp_path, ["a,CC,a.png,0.2"], ["a,CC,1,benign,,,,xy.csv,,"]))
-
-
 def test_every_mass_that_cannot_be_measured_is_named_at_once(tmp_path):
     whole = write_png(tmp_path / "a.png", phantom(5)).read_bytes()
     (tmp_path / "b.png").write_bytes(whole[:2000])

@@ -225,3 +225,43 @@ def test_bad_workbooks_are_refused(workbook, changes, message):
 
 def test_a_listed_reader_without_marks_is_pointed_out(workbook):
     assert "'B' marked no lesion" in invoke("mrmc", workbook(Truth=listing("A, B", "FROC"))).stderr
+
+
+def test_headers_count_for_more_than_places(workbook):
+    swapped = [
+        ["Modality", "Reader", "Case", "NLRating"],
+        *([m, r, *rest] for r, m, *rest in SHEETS["nl"][1:]),
+    ]
+    assert tables_of("mrmc", workbook(nl=swapped)) == tables_of("mrmc", workbook())
+
+
+def test_the_paradigm_is_found_in_any_row(workbook):
+    truth = listing("A", "")
+    truth[-1][-1] = "ROC"
+    assert "the paradigm is ROC" in refusal("mrmc", workbook(Truth=truth))
+    assert "State one of" in refusal("mrmc", workbook(Truth=listing("A", "LROC")))
+
+
+def test_a_list_of_readers_holds_without_one_of_modalities(workbook):
+    """A did not read the normal case 2, so both lesions meet only the mark of 3 on case 1."""
+    header, *rows = SHEETS["Truth"]
+    truth = [[*header, "ReaderID"], *([*it, "B" if it[0] == 2 else "A"] for it in rows)]
+    false_marks = [it for it in SHEETS["nl"] if it[2] != 2]
+    found = values(tables_of("mrmc", workbook(Truth=truth, nl=false_marks)), "wafroc")
+    assert found == pytest.approx([(0.8 * 1 + 0.2 * 0 + 0.5) / 2])
+
+
+def test_a_gap_among_written_recalls_is_no_negative(ratings, saved):
+    recall = (ratings.rating > 1).astype(object)
+    assert "row 2: column 'recall' is empty" in refusal(
+        "mrmc", saved(ratings.assign(recall=recall[1:]))
+    )
+    only_yes = saved(ratings.assign(recall=recall.where(ratings.rating > 1)))
+    assert tables_of("mrmc", only_yes) == tables_of("mrmc", saved(ratings.assign(recall=recall)))
+
+
+def test_a_group_of_cases_is_compared_as_such(ratings, saved):
+    grouped = ratings.assign(
+        group=np.where(pd.factorize(ratings.case)[0] % 4 < 2, "dense", "fatty")
+    )
+    assert tables_of("mrmc", saved(grouped))["accuracy_comparisons"][0]["factor"] == "case_group"

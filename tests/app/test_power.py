@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 from support.commands import invoke, refusal, tables_of
 
+import mammogaze as mg
 from mammogaze.core.results import Results
 from mammogaze.core.seeds import stream
 from mammogaze.core.store import save_store
@@ -158,3 +159,19 @@ def test_van_dykes_study_as_a_pilot(real_data, tmp_path, without_figures):
 )
 def test_impossible_options_are_refused(words, told):
     assert told in refusal("power", *words)
+
+
+def test_at_a_pilots_own_size_a_sensitivity_has_the_power_of_its_own_error(
+    tmp_path, without_figures
+):
+    ratings = simulate_ratings(Design(readers=6, cases=60), stream(1), 0.5)
+    ratings[["reader", "condition", "case", "truth", "rating"]].to_csv(
+        tmp_path / "r.csv", index=False
+    )
+    pilot = mg.mrmc(tmp_path / "r.csv", recall_rating=1)
+    found = power(PowerSettings(kind="reading", readers=(6,), cases=(60,)), pilot).tables["power"]
+    test = pilot.tables["mrmc"].set_index("fom").loc["sensitivity"]
+    expected = stats.ncf.sf(stats.f.ppf(0.95, 1, test.df2), 1, test.df2, test.F)
+    # The formula never takes MS(TR) below what the cases alone give it.
+    [ours] = found.power[found.test.str.contains("ensitivity")]
+    assert expected - 0.15 < ours <= expected + 1e-4

@@ -3,6 +3,7 @@
 import tomllib
 
 import pytest
+from PIL import Image
 from support.commands import invoke, refusal
 from support.studies import TABLES, replace_in, write_study
 
@@ -11,6 +12,8 @@ from mammogaze.study.settings import declared_keys
 from mammogaze.study.template import study_text
 
 POINTS = "[{tracker = [0, 0], screen = [5000, 5000]}, {tracker = [1, 1], screen = [5001, 5001]}]"
+DISPLAYS = "reader,case,view,start_ms,left,top,width,height"
+LESION = "radius\n007,R,mass,100,120,15"
 DIAGNOSED = "radius,diagnosis\n007,R,mass,100,120,15,Benign"
 FAULTS = [
     (
@@ -71,6 +74,18 @@ FAULTS = [
     ),
     ("images.csv", "pixel_mm", "pixel size", "is unknown, and looks like 'pixel_mm'"),
     ("lesions.csv", "radius\n007,R,mass,100,120,15", DIAGNOSED, "'diagnosis' calls some lesions"),
+    ("lesions.csv", LESION, "radius,malignant\n007,R,mass,100,120,15,0", "calls some lesions"),
+    ("lesions.csv", LESION, f"{LESION}\n007,R,twin,100,120,15", "has the very shape of 'mass'"),
+    ("lesions.csv", "100,120,15", "0.25,0.3,0.04", "x and y are mostly 1 or less"),
+    ("marks.csv", "rating", "time_ms", "the usual mark comes after 3.5 ms. Give times in ms"),
+    (
+        "marks.csv",
+        "rating\nA,007,R,104,118,5",
+        "time_ms\nA,007,R,104,118,8451200",
+        "not on a clock",
+    ),
+    ("marks.csv", "rating", "distance_mm", "'distance_mm' has no effect in this table"),
+    ("images.csv", "pixel_mm", "Patient No.", "looks like 'patient'"),
     ("study.toml", "= 4", '= 4\ngaze_after_mark = "drop-all"', "needs the times of marks"),
     ("images.csv", "pixel_mm", "pathology", "every lesion would count as malignant"),
     ("study.toml", "= 4", "= 4\n[masses]", "benign"),
@@ -187,3 +202,48 @@ def test_windows_that_overlap_are_refused_or_noted(tmp_path, first, second, told
     write_study(tmp_path, trials=trials, marks="reader,case\n")
     result = invoke("check", tmp_path, "--jobs", 1, exit_code=2 * str(told).startswith("row"))
     assert told in result.stderr if told else "Rows 2" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("tables", "message"),
+    [
+        ({"readers": "reader,exclude\nA,\nB,yes\n"}, "'exclude' has no effect"),
+        (
+            {
+                "trials": TABLES["trials.csv"]
+                .replace("marker", "marker,patient")
+                .replace(",1\n", ",1,P\n")
+                .replace(",2\n", ",2,P\n")
+            },
+            "Move it to the images table",
+        ),
+        (
+            {"displays": f"{DISPLAYS},duration_ms\nA,007,R,100,0,0,400,400,200\n"},
+            "no spell would end",
+        ),
+        ({"displays": f"{DISPLAYS}\nA,007,R,1.9,0,0,400,400\n"}, "Give times in ms"),
+    ],
+)
+def test_columns_that_would_be_passed_over_are_refused(tmp_path, tables, message):
+    keys = "".join(f'{name} = "{name}.csv"\n' for name in tables if name != "trials")
+    assert message in refusal("check", write_study(tmp_path, keys=keys, **tables), "--jobs", 1)
+
+
+@pytest.mark.parametrize(
+    ("vertices", "message"),
+    [
+        ("x,y\n85,105\n115,135\n115,105\n85,136\n", "crosses itself"),
+        ("roi,x,y\n1,0,0\n1,9,0\n1,9,9\n2,50,50\n2,59,50\n2,59,59\n", "several outlines"),
+    ],
+)
+def test_an_outline_must_be_one_simple_curve(tmp_path, vertices, message):
+    write_study(tmp_path, lesions="case,view,lesion,outline\n007,R,mass,o.csv\n", o=vertices)
+    assert message in refusal("check", tmp_path, "--jobs", 1)
+
+
+def test_a_black_lesion_on_white_is_refused(tmp_path):
+    write_study(tmp_path, lesions="case,view,lesion,mask\n007,R,mass,mask.png\n")
+    mask = Image.new("L", (400, 400), 255)
+    mask.paste(0, (90, 110, 110, 130))
+    mask.save(tmp_path / "mask.png")
+    assert "Invert it" in refusal("check", tmp_path, "--jobs", 1)

@@ -273,3 +273,31 @@ def test_a_group_of_cases_is_never_taken_for_the_readers_group(tmp_path):
     assert tables["readings"].group.tolist() == ["expert", "resident"] * 2
     assert tables["readings"].images_group.tolist() == ["set 0", "set 0", "set 8", "set 8"]
     assert set(as_carried(factors_of(study), study, tables)) == {"group", "images_group"}
+
+
+@pytest.mark.parametrize(
+    ("plain", "zoomed", "width_px"),
+    [("0,", "1900,", 100), ("0,", "100,", 50), ("0,2000", "100,1950", 50)],
+)
+def test_background_is_cut_at_the_zoom_that_was_seen_for_longest(tmp_path, plain, zoomed, width_px):
+    """The reading lasts 2,000 ms, and 5° are 100 pixels of a view that is not zoomed."""
+    displays = (
+        "reader,case,view,start_ms,end_ms,left,top,width,height\n"
+        f"A,007,R,{plain},0,0,400,400\nA,007,R,{zoomed},-100,-120,800,800\n"
+    )
+    write_study(tmp_path, keys='displays = "displays.csv"', displays=displays)
+    regions = measured(tmp_path).tables["regions"].query("reader == 'A' and case == '007'")
+    assert set(regions.query("kind == 'background'").patch_width_px.round()) == {width_px}
+
+
+def test_a_row_that_was_pasted_twice_counts_once(tmp_path):
+    without_logs(tmp_path, "dwells", DWELLS + "A,007,R,100,120,1500\n")
+    replace_in(tmp_path / "marks.csv", "B,08", "B,08,L,250,300,2\nB,08")
+    results = measured(tmp_path)
+    assert_regions(results)
+    assert sum("repeat another in every cell" in note for note in results.notes) == 2
+
+
+def test_an_images_size_in_pixels_is_a_further_column(tmp_path):
+    images = TABLES["images.csv"].replace("_mm", "_mm,width_px").replace("0.5", "0.5,400")
+    assert "width_px" in load_study(write_study(tmp_path, images=images)).carried[0].names

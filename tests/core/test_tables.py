@@ -1,6 +1,7 @@
 """A table as people save it gives the clean table's values, or a message that names the cause."""
 
 import codecs
+from datetime import date
 
 import openpyxl
 import pytest
@@ -89,7 +90,7 @@ def test_what_cannot_be_read_names_its_cause(tmp_path, content, message):
 
 
 def test_a_last_row_of_average_experience_is_no_total(tmp_path):
-    (tmp_path / "t.csv").write_text("reader,experience\nA,high\nB,average\n")
+    (tmp_path / "t.csv").write_text("reader,experience,note\nA,high,\nB,average,\n")
     assert len(read_table(tmp_path / "t.csv")) == 2
 
 
@@ -126,3 +127,28 @@ def test_rows_above_the_header_are_never_lost_as_a_title(tmp_path, content):
     (tmp_path / "t.csv").write_text(content, "utf-8")
     with pytest.raises(InputError, match=r"row 1: this row seems part of a table.* in row 3"):
         values(tmp_path / "t.csv")
+
+
+def test_merged_cells_and_dates_read_as_they_look(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["case", "day", "patient"], [1, date(2024, 1, 5), "P1"], [2], [3, None, "P2"], [4]):
+        book.active.append(row)
+    book.active.merge_cells("C2:C3")
+    book.save(tmp_path / "t.xlsx")
+    table = read_table(tmp_path / "t.xlsx", expect=["case"])
+    assert table.text("patient").tolist() == ["P1", "P1", "P2", ""]
+    assert table.text("day").iloc[0] == "2024-01-05"
+
+
+def test_a_formula_that_was_never_computed_is_no_empty_cell(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["case", "rating"], [1, 4], [2, "=B2+1"]):
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match=r"the formula in B3 .* has no saved result"):
+        read_table(tmp_path / "t.xlsx")
+
+
+def test_a_title_with_a_comma_above_two_columns_of_text(tmp_path):
+    (tmp_path / "t.csv").write_text("Readers, spring\nreader,group\nA,expert\n", "utf-8")
+    assert len(read_table(tmp_path / "t.csv", expect=["reader"])) == 1

@@ -18,7 +18,11 @@ from mammogaze.stats.columns import OUTCOMES
 def compared(table, by="outcome", *, readers=True):
     values = table.filter(like="value")
     results = anova(
-        values, table[by], cases=table.patient, readers=table.reader if readers else None
+        values,
+        table[by],
+        cases=table.case,
+        patients=table.patient,
+        readers=table.reader if readers else None,
     )
     return results.tables["anova"], results.tables["scheffe"]
 
@@ -168,3 +172,24 @@ def test_a_planted_shift_is_found_and_its_interval_covers_it():
     assert (found.p < 0.05).mean() >= 0.9
     assert ((found.low < 1) & (found.high > 1)).mean() >= 0.92
     assert found.difference.mean() == pytest.approx(1, abs=0.08)
+
+
+def test_each_case_has_a_level_and_a_patients_cases_are_left_out_together():
+    """Misses gather in each patient's brighter case. The oracle is least squares, refitted."""
+    rng, case = np.random.default_rng(0), np.arange(240) // 10
+    missed = rng.random(240) < np.where(case % 2, 0.8, 0.2)
+    table = pd.DataFrame(
+        {"case": case, "patient": case // 2, "outcome": np.where(missed, "FN", "TN")}
+    )
+    table["value_1"] = 3 * (case % 2) + rng.normal(size=240)
+
+    def refit(rows):
+        design = np.column_stack([rows.outcome == "FN", pd.get_dummies(rows.case)]).astype(float)
+        return np.linalg.lstsq(design, rows.value_1)[0][0]
+
+    left_out = [refit(table[table.patient != each]) for each in range(12)]
+    pair = compared(table, readers=False)[1].iloc[0]
+    assert pair.difference * (1 if pair.a == "FN" else -1) == pytest.approx(refit(table), rel=1e-5)
+    se = (pair.high - pair.difference) / stats.t.ppf(0.975, pair.df)
+    assert se == pytest.approx(np.std(left_out) * 11**0.5, rel=1e-4)
+    assert pair.method == "Scheffe within cases, jackknife over patients"

@@ -5,7 +5,7 @@ import pytest
 from support.phantoms import FIELD_MM, circle, disc, imaged, mass_on_tissue, measured
 
 from mammogaze.core.errors import InputError
-from mammogaze.texture.borders import require_plausible
+from mammogaze.core.lesions import Shape
 
 
 def radii_mm(mass):
@@ -61,6 +61,6 @@ def test_an_outline_may_overshoot_its_start_but_not_go_round_twice():
         angles = np.linspace(0, 2 * np.pi * turns, 200)
         return (5 + angles[:, None] / 50) * np.column_stack([np.cos(angles), np.sin(angles)])
 
-    require_plausible(spiral(1.05), (0.1, 0.1))
+    Shape.outline(spiral(1.05))
     with pytest.raises(InputError, match="crosses itself"):
-        require_plausible(spiral(2), (0.1, 0.1))
+        Shape.outline(spiral(2))

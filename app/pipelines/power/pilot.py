@@ -111,12 +111,14 @@ def _of_band(tables: Tables, pair: pd.Series) -> Contrast:
     regions = tables["regions"].dropna(subset=pair.value)
     energies = regions[[pair.value]].to_numpy(float)
     values = on_log_scale(energies, log_floors(energies), np.array([pair.scale == "log"]))[:, 0]
-    readers, patients = (pd.factorize(regions[name])[0] for name in ("reader", "patient"))
+    readers, cases, patients = (
+        pd.factorize(regions[it])[0] for it in ("reader", "case", "patient")
+    )
     groups, outcomes = pd.factorize(regions.outcome)
-    layout = Layout(readers, patients, groups, "case")
+    layout = Layout(readers, patients, groups, "patient", cases)
     replicates, shares = pair_replicates(values, layout, *outcomes.get_indexer([pair.a, pair.b]))
     compared = tables["scheffe"][tables["scheffe"].value == pair.value].dropna(subset="p")
-    within_cases = values - pd.Series(values).groupby(patients).transform("mean")
+    within_cases = values - pd.Series(values).groupby(cases).transform("mean")
     name = f"{pair.value}, {pair.a} against {pair.b}"
     contrast = _contrast(name, replicates, shares, within_cases.std(), tables)
     return replace(contrast, groups=len({*compared.a, *compared.b}))

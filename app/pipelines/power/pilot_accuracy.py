@@ -14,8 +14,13 @@ from mammogaze.stats.sample_size import MultiReaderPilot
 NEAR_CERTAIN = 0.999
 
 
-def accuracy_power(pilot: Results, grid: list[tuple[int, int]], effect: float | None) -> Results:
-    """By formula, so without a Monte-Carlo interval. Every reader must have had every condition."""
+def accuracy_power(
+    pilot: Results, grid: list[tuple[int, int]], effect: float | None, *, pilot_cases: int
+) -> Results:
+    """By formula, so without a Monte-Carlo interval. Every reader must have had every condition.
+
+    Cases count all patients, also for a sensitivity: the share of cancers stays the pilot's.
+    """
     rows, notes = [], []
     tests = pilot.tables.get("mrmc", pd.DataFrame(columns=["p"])).dropna(subset="p")
     for test in tests.itertuples():
@@ -29,7 +34,7 @@ def accuracy_power(pilot: Results, grid: list[tuple[int, int]], effect: float | 
             )
             continue
         parameters = covariances[["var", "cov1", "cov2", "cov3"]].to_dict()
-        model = MultiReaderPilot(_interaction_square(figures), **parameters, cases=test.cases)
+        model = MultiReaderPilot(_interaction_square(figures), **parameters, cases=pilot_cases)
         for row in _differences(figures.mean(), test.fom, effect):
             difference = float(row["difference"])
             rows += [

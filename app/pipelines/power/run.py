@@ -14,6 +14,7 @@ from mammogaze.pipelines.power.pilot_accuracy import accuracy_power
 from mammogaze.pipelines.power.reading import reading_power
 from mammogaze.pipelines.power.settings import FEWEST_READERS, PowerSettings
 from mammogaze.results.provenance import provenance
+from mammogaze.stats.merit import SHARES
 
 COLUMNS = [
     *("kind", "test", "effect", "difference", "auc", "readers", "cases"),
@@ -67,7 +68,10 @@ def _reading(settings: PowerSettings, pilot: Results | None, seed: int, runner: 
     if "readings" in pilot.tables:
         readers, cases = (pilot.tables["readings"][it].nunique() for it in ("reader", "patient"))
     elif "mrmc" in pilot.tables:
-        readers, cases = (int(pilot.tables["mrmc"][it].max()) for it in ("readers", "cases"))
+        tests = pilot.tables["mrmc"]
+        readers = int(tests["readers"].max())
+        # Sensitivity and specificity each count their own cases, and an area counts all.
+        cases = int(tests["cases"].agg("sum" if tests["fom"].isin(SHARES).all() else "max"))
     else:
         unused = "The pilot has no readers, so --readers and --measure are not used."
         return [("reading", Results(notes=[unused] * bool(settings.readers or settings.measures)))]
@@ -82,7 +86,7 @@ def _reading(settings: PowerSettings, pilot: Results | None, seed: int, runner: 
     )
     return [
         ("reading", replace(measures, notes=[caution, *measures.notes])),
-        ("reading", accuracy_power(pilot, grid, settings.effect)),
+        ("reading", accuracy_power(pilot, grid, settings.effect, pilot_cases=cases)),
     ]
 
 

@@ -52,8 +52,8 @@ _MEASURES = {
 
 def texture_trial(design: RegionDesign, by: str, rng: np.random.Generator) -> Observations:
     regions = simulate_regions(design, rng)
-    values, units = regions.filter(like="value"), regions["patient"]
-    return texture_checks(anova(values, regions[by], cases=units, readers=regions["reader"]).tables)
+    roles = {f"{role}s": regions[role] for role in ("case", "patient", "reader")}
+    return texture_checks(anova(regions.filter(like="value"), regions[by], **roles).tables)
 
 
 def rows_trial(
