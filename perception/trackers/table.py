@@ -173,8 +173,8 @@ def _rows_by_eye(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
     if "eye" not in rows:
         return {}
     said = rows.eye.str.casefold()
-    keys = rows.reindex(columns=["recording", "trial"], fill_value="")
-    if said.groupby([keys.recording, keys.trial]).nunique().max() < len(SIDES):
+    keys = [rows.get(name, np.zeros(len(rows))) for name in ("recording", "trial")]
+    if said.groupby(keys).nunique().max() < len(SIDES):
         return {}
     return {side: rows[held] for side in SIDES if (held := said.isin([side, side[0]])).any()}
 
