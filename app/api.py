@@ -3,19 +3,14 @@
 A table is a path or a DataFrame. Further keywords are keys of the study file.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from mammogaze.core.arrays import Pair
 from mammogaze.core.errors import InputError, Problem
-from mammogaze.core.export import write_csv
 from mammogaze.core.geometry import Screen
 from mammogaze.core.images import ImageSettings
 from mammogaze.core.parallel import Runner
@@ -27,6 +22,7 @@ from mammogaze.perception.trackers import LogSettings
 from mammogaze.pipelines import logs, simulate
 from mammogaze.pipelines.bands import Places, measure_bands
 from mammogaze.pipelines.checking import check_study
+from mammogaze.pipelines.dataframes import as_file, column_names
 from mammogaze.pipelines.ratings import analyse_ratings
 from mammogaze.pipelines.roc import analyse_scores
 from mammogaze.pipelines.selection import read_labelled, select_table
@@ -135,9 +131,11 @@ def anova(
 ) -> Results:
     """ANOVA with Scheffé. Columns named case, patient and reader take those roles."""
     roles, chosen = _roles(case, patient, reader), AnovaSettings.under(**settings)
-    with _as_file(table) as path:
-        rows = read_table(path, expect=_names(by))
-        return anova_of_table(rows, str(by), values=_names(values), roles=roles, settings=chosen)
+    with as_file(table) as path:
+        rows = read_table(path, expect=column_names(by))
+        return anova_of_table(
+            rows, str(by), values=column_names(values), roles=roles, settings=chosen
+        )
 
 
 def art(
@@ -155,12 +153,12 @@ def art(
 ) -> Results:
     """The ART classifier, with whole patients held out."""
     chosen = ArtSettings.under(preset, **settings)
-    with _as_file(table) as path:
+    with as_file(table) as path:
         return art_of_table(
-            read_table(path, expect=_names(label)),
+            read_table(path, expect=column_names(label)),
             str(label),
-            features=_names(features),
-            ignore=_names(ignore),
+            features=column_names(features),
+            ignore=column_names(ignore),
             roles=_roles(case, patient, reader),
             settings=chosen,
             seed=seed,
@@ -176,10 +174,10 @@ def roc(
     patient: str | None = None,
 ) -> Results:
     """ROC areas of the columns `scores`, and their paired comparisons."""
-    if not (names := _names(scores)):
+    if not (names := column_names(scores)):
         raise InputError("there is no score", "Name one or more columns.")
-    with _as_file(table) as path:
-        rows = read_table(path, expect=_names(label))
+    with as_file(table) as path:
+        rows = read_table(path, expect=column_names(label))
         return analyse_scores(
             rows, str(label), names, positive=_text(positive), patient=_text(patient)
         )
@@ -203,14 +201,14 @@ def select(
     if k is not None:
         settings["k"] = (k, k) if isinstance(k, int) else k
     chosen = SelectionSettings.under(preset, **settings)
-    with _as_file(table) as path:
-        rows = read_table(path, expect=_names(label))
+    with as_file(table) as path:
+        rows = read_table(path, expect=column_names(label))
         data = read_labelled(
             rows,
             str(label),
             positive=_text(positive),
             patient=_text(patient),
-            ignore=_names(ignore),
+            ignore=column_names(ignore),
         )
         return select_table(rows, data, chosen, seed=seed, runner=Runner(jobs, scheduler))
 
@@ -225,8 +223,10 @@ def mrmc(
 ) -> Results:
     """The multi-reader analysis of ratings, or of a JAFROC workbook."""
     chosen = PerformanceSettings.under(**settings)
-    with _as_file(table) as path:
-        return analyse_ratings(path, chosen, fom=fom, by=_names(by), positive=_text(positive))[0]
+    with as_file(table) as path:
+        return analyse_ratings(
+            path, chosen, fom=fom, by=column_names(by), positive=_text(positive)
+        )[0]
 
 
 def simulate_reading(
@@ -257,36 +257,9 @@ def simulate_masses(
     )
 
 
-def _names(columns: Columns) -> list[str]:
-    """One name or several, also as a DataFrame has them: in an Index, or as numbers."""
-    return [str(it) for it in columns] if pd.api.types.is_list_like(columns) else [str(columns)]
-
-
 def _text(value: object) -> str | None:
     return None if value is None else str(value)
 
 
 def _roles(case: str | None, patient: str | None, reader: str | None) -> dict[str, str | None]:
     return {"case": _text(case), "patient": _text(patient), "reader": _text(reader)}
-
-
-@contextmanager
-def _as_file(table: TableLike) -> Iterator[Path]:
-    """A DataFrame takes a file's way in, so that it gets the same checks and the same result."""
-    if not isinstance(table, pd.DataFrame):
-        yield Path(table)
-        return
-    if table.columns.nlevels > 1 or table.columns.has_duplicates:
-        fault = "the DataFrame's columns have several levels, or a name stands twice"
-        raise InputError(fault, "Give each column one name of its own.")
-    named = [name for name in table.index.names if name and name not in table]
-    flat = table.reset_index(named) if named else table.copy(deep=False)
-    for name in flat.columns[flat.dtypes == np.dtype(object)]:
-        flat[name] = flat[name].map(str, na_action="ignore")
-    with TemporaryDirectory() as folder:
-        write_csv(flat, path := Path(folder, "table.csv"))
-        try:
-            yield path
-        except InputError as error:
-            place = "the DataFrame (its header is row 1)"
-            raise InputError.of(replace(it, file=place) for it in error.problems) from None

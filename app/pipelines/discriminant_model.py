@@ -12,7 +12,8 @@ from mammogaze.core.errors import InputError, Problems
 from mammogaze.core.prose import count
 from mammogaze.core.results import Results
 from mammogaze.core.tables import Table
-from mammogaze.pipelines.feature_table import looks_like_identifier, read_numbers, with_answers
+from mammogaze.pipelines.column_roles import looks_like_identifier
+from mammogaze.pipelines.feature_table import read_numbers, with_answers
 from mammogaze.pipelines.model_file import ModelFile
 from mammogaze.stats.discriminant import Discriminant
 

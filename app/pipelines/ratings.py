@@ -8,7 +8,8 @@ from mammogaze.core.errors import InputError, blaming, suggest
 from mammogaze.core.results import Results
 from mammogaze.core.tables import read_table
 from mammogaze.pipelines.jafroc import jafroc_files, unwritable
-from mammogaze.pipelines.jafroc_input import is_jafroc, read_jafroc, sheet_files
+from mammogaze.pipelines.jafroc_input import read_jafroc
+from mammogaze.pipelines.jafroc_sheets import is_jafroc, sheet_files
 from mammogaze.pipelines.performance import analyse_responses, available_shares, with_recalls
 from mammogaze.pipelines.responses import RATING_COLUMNS, require_size, table_responses
 from mammogaze.results.provenance import provenance

@@ -10,7 +10,8 @@ from mammogaze.core.errors import InputError, Problems
 from mammogaze.core.prose import count
 from mammogaze.core.schema import ABBREVIATED, key_of
 from mammogaze.core.tables import Table
-from mammogaze.pipelines.feature_table import READER_WORDS, read_truth, role_column
+from mammogaze.pipelines.column_roles import READER_WORDS, role_column
+from mammogaze.pipelines.feature_table import read_truth
 from mammogaze.stats.merit import UNMARKED, Responses
 
 RATING_COLUMNS = {

@@ -8,7 +8,8 @@ import pandas as pd
 from mammogaze.core.errors import InputError
 from mammogaze.core.results import Results
 from mammogaze.core.tables import Table
-from mammogaze.pipelines.feature_table import find_roles, read_numbers, read_truth, unused_grouping
+from mammogaze.pipelines.column_roles import find_roles, unused_grouping
+from mammogaze.pipelines.feature_table import read_numbers, read_truth
 from mammogaze.stats.binormal import fit_binormal
 from mammogaze.stats.roc import Areas, delong, roc_curve
 

@@ -10,14 +10,8 @@ from mammogaze.core.parallel import Runner
 from mammogaze.core.results import Results
 from mammogaze.core.schema import MASS_LABELS
 from mammogaze.core.tables import Table
-from mammogaze.pipelines.feature_table import (
-    ROLES,
-    class_names,
-    find_roles,
-    read_features,
-    read_truth,
-    unused_grouping,
-)
+from mammogaze.pipelines.column_roles import ROLES, find_roles, unused_grouping
+from mammogaze.pipelines.feature_table import class_names, read_features, read_truth
 from mammogaze.pipelines.selection_notes import design_notes, selection_notes, set_aside_notes
 from mammogaze.pipelines.selection_tables import null_arrays, selection_tables
 from mammogaze.stats.cohort import Cohort

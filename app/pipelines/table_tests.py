@@ -13,16 +13,15 @@ from mammogaze.core.results import Results
 from mammogaze.core.schema import ABBREVIATED
 from mammogaze.core.tables import Table
 from mammogaze.pipelines.art_model import model_arrays
-from mammogaze.pipelines.feature_table import (
+from mammogaze.pipelines.column_roles import (
     Roles,
     find_roles,
     looks_like_identifier,
-    read_features,
-    read_numbers,
     role_column,
     unused_grouping,
     unused_readers,
 )
+from mammogaze.pipelines.feature_table import read_features, read_numbers
 from mammogaze.stats.anova import AnovaSettings, anova
 from mammogaze.stats.art_classifier import ArtSettings
 from mammogaze.stats.art_validation import cross_validate
