@@ -15,6 +15,7 @@ READER_WORDS = ("reader", "observer", "radiologist", "rater")
 MOST_ROWS_PER_NUMBER = 4
 MOST_NUMBERS_PER_ROW = 1.5  # a counter has gaps where rows were removed
 MIN_COUNTER_ROWS = 8  # fewer whole numbers may rise by chance
+FEWEST_PICTURES = 5  # fewer are more likely kinds, such as screening and diagnostic exams
 _NUMBERED = "no|nr|num|number|code|key"
 _THINGS = (
     "case|reader|patient|pat|subject|subj|participant|lesion|mass|view|image|img|study|exam|scan"
@@ -22,7 +23,7 @@ _THINGS = (
 )
 _IDENTIFIER_NAME = re.compile(
     rf"(.* )?(id|uid|uuid|mrn|identifier)|id .*|({_THINGS}) ?(id|{_NUMBERED}|name|index|instance)?"
-    r"|pid|index|idx|no|nr|number|name|path|s n|ref|level \d+|unnamed( \d+)*|"
+    r"|pid|index|idx|no|nr|number|name|path|s n|ref|level 0|unnamed( \d+)*|"
 )
 _PERSON = re.compile(rf"(participant|subject|subj|user|doctor) ?(id|{_NUMBERED}|name)?")
 _PICTURE = re.compile(
@@ -76,7 +77,8 @@ def _shared_by_readers(table: Table, reader: str | None, busy: set[str]) -> str 
     """The coarsest column such as `image` of which several readers saw the same one."""
     if reader is None:
         return None
-    pictured = [it for it in table.columns if it not in busy and _PICTURE.fullmatch(_words(it))]
+    named = [it for it in table.columns if it not in busy and _PICTURE.fullmatch(_words(it))]
+    pictured = [it for it in named if table.text(it).nunique() >= FEWEST_PICTURES]
     readers = table.text(reader)
     shared = [it for it in pictured if readers.groupby(table.text(it)).nunique().max() > 1]
     return min(shared, key=lambda it: table.text(it).nunique(), default=None)

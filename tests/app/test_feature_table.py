@@ -117,3 +117,8 @@ def test_art_learns_nothing_from_a_copy_of_the_label_or_an_ignored_patient(tmp_p
     table_of(tmp_path, kind=np.where(woman % 2, "M", "B"), cancer=woman % 2, patient=woman, **noise)
     found = tables_of("art", tmp_path / "t.csv", "--label", "kind", "--ignore", "patient")
     assert found["art_overall"][0]["balanced_accuracy"] < 0.75
+
+
+def test_two_kinds_of_exam_are_no_cases(tmp_path):
+    table = table_of(tmp_path, reader=np.arange(10) // 2, exam=["screening", "diagnostic"] * 5)
+    assert find_roles(table, {"reader": None, "case": None}).columns == {"reader": "reader"}
