@@ -1,5 +1,7 @@
 """`validate`, scaled down. The expected figures are nominal levels and planted truths."""
 
+from dataclasses import replace
+from functools import partial
 from unittest import mock
 
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 from support.commands import coarse_figures, invoke, refusal, tables_of
 
 from mammogaze.pipelines.validation import scenarios, tables
+from mammogaze.pipelines.validation.images import masses_trial
 from mammogaze.pipelines.validation.recovery import matches
 from mammogaze.report.sections.validation import section
 from mammogaze.results.files import open_results
@@ -18,6 +21,8 @@ QUICK = ("validate", "--part", "roc", "--studies", 60)
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("validation")
     fewer = {"NOISES_DEG": (0.0, 0.08, 1.0), "DRIFTS_DEG": (0.6, 2.0)}
+    small = replace(scenarios.TWIN_MASSES, malignant=6, benign=6)
+    fewer["IMAGE_TRIALS"] = scenarios.IMAGE_TRIALS | {"noise, twins": partial(masses_trial, small)}
     with coarse_figures(), mock.patch.multiple(scenarios, **fewer):
         invoke("validate", "--studies", 8, "--jobs", 1, "--out", out)
     return out

@@ -4,6 +4,8 @@ Two cases of two 400 × 400 views stand side by side, unscaled, on a screen of 2
 Case 007 has a cancer in view R. Reader A dwells on it and marks it; reader B glances at it.
 """
 
+from functools import cache
+
 import imageio.v3 as iio
 import numpy as np
 import pandas as pd
@@ -48,15 +50,20 @@ def write_study(folder, *, keys="", **tables):
     """`keys` are more lines of [reading]. `marks="..."` takes the place of marks.csv."""
     (folder / "films").mkdir(parents=True)
     for number in range(1, 5):
-        noise = np.random.default_rng(number).normal(size=(400, 400))
-        film = 128 + 100 * ndimage.gaussian_filter(noise, 1.5)
-        iio.imwrite(folder / f"films/{number}.png", film.astype(np.uint8))
+        (folder / f"films/{number}.png").write_bytes(film_png(number))
     for reader, looks in GAZE.items():
         write_log(folder / f"{reader}.csv", looks)
     texts = TABLES | {f"{name}.csv": text for name, text in tables.items()}
     for name, text in (texts | {"study.toml": STUDY + keys}).items():
         (folder / name).write_text(text, encoding="utf-8")
     return folder
+
+
+@cache
+def film_png(number):
+    noise = np.random.default_rng(number).normal(size=(400, 400))
+    film = 128 + 100 * ndimage.gaussian_filter(noise, 1.5)
+    return iio.imwrite("<bytes>", film.astype(np.uint8), extension=".png")
 
 
 def write_log(path, looks):
