@@ -51,8 +51,9 @@ def spelling_key(label: str) -> str:
     >>> {spelling_key(label) for label in ("007", "7", "7.0")}
     {'7'}
     """
-    whole = re.fullmatch(r"0*(\d+?)([.,]0+)?", folded(label))
-    return whole[1] if whole else folded(label)
+    plain = folded(label)
+    whole = re.fullmatch(r"0*(\d+?)([.,]0+)?", plain)
+    return whole[1] if whole else plain
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
@@ -107,22 +108,20 @@ class Table(Header):
     def optional_text(self, name: str) -> pd.Series:
         """Text that is empty wherever the file says, as R's NA does, that it is missing."""
         text = self.text(name)
-        return text.mask(
-            text.isin([it for it in text.unique() if it.casefold() in MISSING_TEXT]), ""
-        )
+        return text.mask(_is_missing(text), "")
 
-    def require_filled(self, name: str, *, abbreviated: bool = False) -> None:
-        """Where names may be `abbreviated`, as initials are, NA is one of them."""
+    def filled_text(self, name: str, *, abbreviated: bool = False) -> pd.Series:
+        """Text with no gap. Where names may be `abbreviated`, as initials are, NA is one."""
         text = self.text(name)
-        gaps = text[(text if abbreviated else self.optional_text(name)) == ""]
+        gaps = text[text == "" if abbreviated else _is_missing(text)]
         faults = gaps.map(lambda it: f"is {it!r}, which means missing" if it else "is empty")
         remedy = "Fill it in, or remove the row."
         self._refuse(name, [(row, fault, remedy) for row, fault in faults.items()])
+        return text
 
     def labels(self, name: str, *, abbreviated: bool = False) -> pd.Series:
         """Identifiers or classes: none missing, and none in two spellings."""
-        self.require_filled(name, abbreviated=abbreviated)
-        labels = self.text(name)
+        labels = self.filled_text(name, abbreviated=abbreviated)
         first: dict[str, tuple[int, str]] = {}
         faults = []
         for row, label in labels.drop_duplicates().items():
@@ -135,10 +134,10 @@ class Table(Header):
 
     def flags(self, name: str) -> pd.Series:
         """Yes or no. An empty cell is no, and so is NA where nothing else says no."""
-        text = self.optional_text(name)
-        if text[text != ""].str.casefold().map(FLAGS).eq(False).any():
-            text = self.text(name)
-        flags = text.str.casefold().map(FLAGS)
+        text = self.text(name)
+        flags, missing = text.str.casefold().map(FLAGS), _is_missing(text)
+        if not flags[~missing].eq(False).any():
+            flags = flags.mask(missing, False)
         wrong = text[flags.isna()].items()
         self._refuse(name, [(row, f"is {cell!r}", "Write yes or no.") for row, cell in wrong])
         return flags.astype(bool)
@@ -195,6 +194,10 @@ class Table(Header):
         if more := len(faults) - len(problems):
             problems.append(Problem(f"column {name!r} has {more:,} more such rows", "", self.path))
         return problems
+
+
+def _is_missing(text: pd.Series) -> pd.Series:
+    return text.isin([it for it in text.unique() if it.casefold() in MISSING_TEXT])
 
 
 def _plain_numbers(cells: Sequence[str]) -> Floats | None:

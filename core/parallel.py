@@ -74,12 +74,15 @@ class Runner:
     def _counted(
         self, results: Iterator[Result], label: str, done: int, total: int
     ) -> Iterator[Result]:
-        report = self.progress or (lambda *_: None)
         if total:
-            report(label, done, total)
+            self._report(label, done, total)
         for count, result in enumerate(results, done + 1):
-            report(label, count, total)
+            self._report(label, count, total)
             yield result
+
+    def _report(self, label: str, done: int, total: int) -> None:
+        if self.progress:
+            self.progress(label, done, total)
 
     def _local(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
         if self.cores == 1 or len(tasks) < 2:
@@ -93,8 +96,7 @@ class Runner:
     def _on_cluster(
         self, function: Callable[[Task], Result], tasks: Sequence[Task]
     ) -> Iterator[Result]:
-        report = self.progress or (lambda *_: None)
-        waiting = partial(report, "Waiting for the cluster's first worker", 0, 0)
+        waiting = partial(self._report, "Waiting for the cluster's first worker", 0, 0)
         work = partial(_single_threaded, function)
         return cluster_map(str(self.scheduler), work, tasks, on_wait=waiting)
 

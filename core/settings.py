@@ -45,8 +45,8 @@ class Settings:
         """The defaults, or the choices of a preset that a user named, but for `changes`."""
         if preset not in (None, "paper"):
             raise InputError(f"preset cannot be {preset!r}", "Use 'paper', or leave it out.")
-        [known] = share_out(changes, cls)
-        return cls.paper(**known) if preset else cls(**known)
+        share_out(changes, cls)  # refuses unknown keys
+        return cls.paper(**changes) if preset else cls(**changes)
 
 
 def share_out(keys: Mapping[str, Any], *kinds: type[Settings]) -> list[dict[str, Any]]:

@@ -25,7 +25,7 @@ from mammogaze.core.stored_tables import COLUMNS, as_table, write_table
 FORMAT_VERSION = 1
 ROOT_FILE = "zarr.json"
 STREAM_CHUNK_BYTES = 2**20
-_READ = re.compile(r"/(c(/\d+)*|zarr\.json)$")
+_CHUNK_OR_METADATA = re.compile(r"/(c(/\d+)*|zarr\.json)$")
 _ZARR: dict[str, Any] = {"consolidated": False, "zarr_format": 3}
 
 
@@ -121,7 +121,10 @@ def _root_attributes(path: Path) -> dict[str, Any]:
 def _verify(path: Path, checksums: Mapping[str, str]) -> None:
     files = files_under(path)
     # Zarr writes no chunk for a column of zeros, and would read a stray one in its place.
-    for name in [*checksums, *(it for it in files if it not in checksums and _READ.search(it))]:
+    for name in [
+        *checksums,
+        *(it for it in files if it not in checksums and _CHUNK_OR_METADATA.search(it)),
+    ]:
         if name not in files or checksum(files[name]) != checksums.get(name):
             fault = "missing" if name not in files else "changed" if name in checksums else "stray"
             raise InputError(

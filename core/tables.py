@@ -217,6 +217,8 @@ def _sheet(path: Path, name: str | None, wanted: set[str]) -> _Layout:
 
 def _refuse_data_above_header(layout: _Layout) -> None:
     """Joined files, or a sort that moved the header, would lose these rows as a title."""
+    if not layout.header_at:
+        return
     names = {column_key(cell) for cell in layout.header} - {""}
     below = {_kinds(row) for row in layout.head[layout.header_at + 1 :]} - {""}
     for number, row in enumerate(layout.head[: layout.header_at], 1):

@@ -78,10 +78,10 @@ def _shared_by_readers(table: Table, reader: str | None, busy: set[str]) -> str 
     if reader is None:
         return None
     named = [it for it in table.columns if it not in busy and _PICTURE.fullmatch(_words(it))]
-    pictured = [it for it in named if table.text(it).nunique() >= FEWEST_PICTURES]
     readers = table.text(reader)
-    shared = [it for it in pictured if readers.groupby(table.text(it)).nunique().max() > 1]
-    return min(shared, key=lambda it: table.text(it).nunique(), default=None)
+    seen_by = {it: readers.groupby(table.text(it)).nunique() for it in named}
+    shared = [it for it in named if len(seen_by[it]) >= FEWEST_PICTURES and seen_by[it].max() > 1]
+    return min(shared, key=lambda it: len(seen_by[it]), default=None)
 
 
 def role_column(table: Table, role: str) -> str | None:
@@ -110,14 +110,14 @@ def unused_grouping(table: Table, *, taken: Iterable[str]) -> list[str]:
 
 def unused_readers(table: Table, *, taken: Iterable[str]) -> list[str]:
     """A note for a table without readers, if a column may name them."""
-    return [
-        f"No column is taken as the reader. If {column!r} names the readers, p is too small: give "
-        "it as --reader."
-        for column in table.columns
-        if column not in set(map(table.column, taken))
-        and _PERSON.fullmatch(_words(column))
-        and not table.text(column).is_unique
-    ][:1]
+    busy = set(map(table.column, taken))
+    for column in (it for it in table.columns if it not in busy and _PERSON.fullmatch(_words(it))):
+        if not table.text(column).is_unique:
+            return [
+                f"No column is taken as the reader. If {column!r} names the readers, p is too "
+                "small: give it as --reader."
+            ]
+    return []
 
 
 def looks_like_identifier(table: Table, column: str) -> bool:

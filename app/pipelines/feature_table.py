@@ -8,9 +8,7 @@ import pandas as pd
 from mammogaze.core.errors import InputError, Problems, suggest
 from mammogaze.core.prose import count, series
 from mammogaze.core.tables import Table
-from mammogaze.pipelines.column_roles import (
-    looks_like_identifier,
-)
+from mammogaze.pipelines.column_roles import looks_like_identifier
 
 POSITIVE_WORDS = ("1", "true", "yes", "malignant")
 MAX_ROWS = 200_000
@@ -21,10 +19,9 @@ MAX_FAULTS_TOLD = 10
 def read_truth(table: Table, label: str, positive: str | None) -> tuple["pd.Series[bool]", str]:
     """Whether each row is of the positive class, and a note that says which class that is."""
     column = table.column(label)
-    cells = table.text(column)
+    cells = table.filled_text(column)
     if cells.empty:
         raise InputError("the table has no rows", "Add them below its header.", file=table.path)
-    table.require_filled(column)
     classes = cells.map({cell: _plain(cell) for cell in cells.unique()})
     spelling = cells.groupby(classes).first().to_dict()
     truth = classes == _positive_class(table, column, spelling, positive)

@@ -133,7 +133,7 @@ def _read_columns(
         if table.find("recall") and (said := table.optional_text("recall") != "").any():
             values["recall"] = table.flags("recall")
             if not values["recall"][said].all():  # beside a written "no", a gap is not one
-                table.require_filled("recall")
+                table.filled_text("recall")
     problems.raise_any()
     return pd.DataFrame(values), notes
 

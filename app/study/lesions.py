@@ -83,10 +83,12 @@ def _pathologies(rows: pd.DataFrame, table: Loaded, intake: Intake) -> pd.Series
 
 
 def _calls_benign(name: str, cells: pd.Series) -> bool:
+    if cells.str.startswith("benign").any():
+        return True
     says = cells[cells != ""].map(FLAGS)
     if re.match("(is_)?(malignan|cancer|truth)", name):
-        return bool(says.eq(False).any() or cells.str.startswith("benign").any())
-    return bool(cells.str.startswith("benign").any() or ("benign" in name and says.eq(True).any()))
+        return bool(says.eq(False).any())
+    return "benign" in name and bool(says.eq(True).any())
 
 
 def _require_own_shape(shape: Shape, view: View) -> None:

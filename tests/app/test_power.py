@@ -161,9 +161,7 @@ def test_impossible_options_are_refused(words, told):
     assert told in refusal("power", *words)
 
 
-def test_at_a_pilots_own_size_a_sensitivity_has_the_power_of_its_own_error(
-    tmp_path, without_figures
-):
+def test_at_a_pilots_own_size_a_sensitivity_has_the_power_of_its_own_error(tmp_path):
     ratings = simulate_ratings(Design(readers=6, cases=60), stream(1), 0.5)
     ratings[["reader", "condition", "case", "truth", "rating"]].to_csv(
         tmp_path / "r.csv", index=False

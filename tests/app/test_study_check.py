@@ -73,7 +73,7 @@ FAULTS = [
         "the column 'time_(s)' is unknown, and looks like 'time_ms'",
     ),
     ("images.csv", "pixel_mm", "pixel size", "is unknown, and looks like 'pixel_mm'"),
-    ("lesions.csv", "radius\n007,R,mass,100,120,15", DIAGNOSED, "'diagnosis' calls some lesions"),
+    ("lesions.csv", LESION, DIAGNOSED, "'diagnosis' calls some lesions"),
     ("lesions.csv", LESION, "radius,malignant\n007,R,mass,100,120,15,0", "calls some lesions"),
     ("lesions.csv", LESION, f"{LESION}\n007,R,twin,100,120,15", "has the very shape of 'mass'"),
     ("lesions.csv", "100,120,15", "0.25,0.3,0.04", "x and y are mostly 1 or less"),
