@@ -162,7 +162,7 @@ def test_impossible_options_are_refused(words, told):
 
 
 def test_at_a_pilots_own_size_a_sensitivity_has_the_power_of_its_own_error(tmp_path):
-    ratings = simulate_ratings(Design(readers=6, cases=60), stream(1), 0.5)
+    ratings = simulate_ratings(Design(readers=6, cases=60), stream(3), 0.1)
     ratings[["reader", "condition", "case", "truth", "rating"]].to_csv(
         tmp_path / "r.csv", index=False
     )
@@ -170,6 +170,6 @@ def test_at_a_pilots_own_size_a_sensitivity_has_the_power_of_its_own_error(tmp_p
     found = power(PowerSettings(kind="reading", readers=(6,), cases=(60,)), pilot).tables["power"]
     test = pilot.tables["mrmc"].set_index("fom").loc["sensitivity"]
     expected = stats.ncf.sf(stats.f.ppf(0.95, 1, test.df2), 1, test.df2, test.F)
-    # The formula never takes MS(TR) below what the cases alone give it.
+    assert 0.5 < expected < 0.8  # near 1, a wrong number of cases would not show
     [ours] = found.power[found.test.str.contains("ensitivity")]
-    assert expected - 0.15 < ours <= expected + 1e-4
+    assert ours == pytest.approx(expected, abs=1e-4)
