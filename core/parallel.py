@@ -8,7 +8,6 @@ import pkgutil
 import sys
 import threading
 import time
-import uuid
 import warnings
 import zipfile
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -163,22 +162,6 @@ class Runner:
 
 
 SERIAL = Runner()
-
-
-class Parcel:
-    """A large array from a worker. Through a file in `folder`, it travels ten times as fast."""
-
-    def __init__(self, values: Array, folder: Path | None) -> None:
-        self._content = folder / f"{uuid.uuid4().hex}.npy" if folder else values
-        if isinstance(self._content, Path):
-            np.save(self._content, values)
-
-    def take(self) -> Array:
-        if not isinstance(self._content, Path):
-            return self._content
-        values: Array = np.load(self._content)
-        self._content.unlink()
-        return values
 
 
 def _import(module: str) -> None:

@@ -17,7 +17,10 @@ from mammogaze.core.files import checksum, files_under
 from mammogaze.core.results import DECLARED, Results
 from mammogaze.core.stored_tables import (
     COLUMNS,
+    NO_CHUNKS,
+    Chunks,
     GrowingArray,
+    Turn,
     attributes_of,
     read_table,
     write_group,
@@ -27,7 +30,8 @@ from mammogaze.core.terms import terms_of
 
 FORMAT_VERSION = 1
 _ATTRIBUTES_ONLY = "settings", "provenance"
-_CHUNK_OR_METADATA = re.compile(r"/(c(/\d+)*|zarr\.json)$")
+_CHUNK_OR_METADATA = re.compile(r"/(c([./]\d+)*|zarr\.json)$")
+_TALLIES = ".tallies"
 _ZARR: dict[str, Any] = {"consolidated": False, "zarr_format": 3}
 
 
@@ -45,14 +49,20 @@ class StoreWriter:
         self._copied: set[str] = set()
         self._checksums: dict[Path, str] = {}  # of the files that need not be read for them
 
-    def append(self, name: str, part: xr.Dataset) -> None:
-        """Add to the arrays `name`, which share their first dimension, along that."""
+    def append(self, name: str, part: xr.Dataset, behind: Chunks = NO_CHUNKS) -> None:
+        """Add to the arrays `name` along their first dimension, `behind` any chunks of a `Turn`."""
         for variable, values in _with_object_text(part).variables.items():
             folder, rows = self.path / name / str(variable), values.to_numpy()
             if folder not in self._growing:
                 write_group(folder.parent, {})
                 self._growing[folder] = GrowingArray(folder, [*map(str, values.dims)], rows)
-            self._growing[folder].append(rows)
+            self._growing[folder].append(rows, behind)
+
+    def turn(self, name: str, variable: str, number: int) -> Turn:
+        """For a task that writes most of its own rows, in arrays of this one `variable`."""
+        tally = self.path / _TALLIES / name / variable
+        tally.mkdir(parents=True, exist_ok=True)
+        return Turn(self.path / name / variable, tally, number)
 
     def copy(self, names: Collection[str], store: Path) -> None:
         """Take these arrays from an earlier, verified store, without loading them."""
@@ -64,6 +74,8 @@ class StoreWriter:
                 self._checksums[self.path / file] = digest
 
     def finish(self, results: Results) -> None:
+        if (self.path / _TALLIES).exists():
+            shutil.rmtree(self.path / _TALLIES)
         for array in self._growing.values():
             array.close()
             self._checksums |= array.checksums

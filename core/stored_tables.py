@@ -9,9 +9,9 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,8 @@ from mammogaze.core.results import DECLARED
 from mammogaze.core.schema import TableSchema
 from mammogaze.core.terms import Terms
 
+Chunks = Mapping[Path, str]  # files, with their checksums
+NO_CHUNKS: Chunks = {}
 METADATA = "zarr.json"
 COLUMNS = "table_columns"  # pairs each column's variable with its name, in the table's order
 DECLARATION = "declaration"  # only of a table whose columns depend on the study
@@ -34,6 +36,7 @@ _PORTABLE_NAME = re.compile(
     r"(?!(?i:con|prn|aux|nul|com\d|lpt\d|row|column|matrix)$)[A-Za-z][A-Za-z0-9_]{0,63}"
 )
 CHUNK_BYTES, MOST_CHUNK_ROWS = 2**20, 4096
+_SEPARATOR = "."  # in a chunk's name. With "/", each chunk would cost folders of its own.
 _TEXT_CODEC = "vlen-utf8"
 _ZSTD = {"name": "zstd", "configuration": {"level": 0, "checksum": False}}
 # On patches it is three times as quick as zstd, and packs them as well.
@@ -114,36 +117,77 @@ class GrowingArray:
     def __init__(self, folder: Path, dimensions: Sequence[str], like: Array) -> None:
         self.checksums: dict[Path, str] = {}
         self._folder, self._dimensions, self._rows = folder, dimensions, 0
-        rows = CHUNK_BYTES // (math.prod(like.shape[1:]) * like.itemsize)
-        self._chunk = np.empty((min(max(rows, 1), MOST_CHUNK_ROWS), *like.shape[1:]), like.dtype)
+        self._chunk = np.empty((_rows_per_chunk(like), *like.shape[1:]), like.dtype)
 
-    def append(self, values: Array) -> None:
+    def append(self, values: Array, behind: Chunks = NO_CHUNKS) -> None:
+        self.checksums |= behind
+        self._rows += len(behind) * len(self._chunk)
         while len(values):
             room = self._chunk[self._rows % len(self._chunk) :]
             taken, values = values[: len(room)], values[len(room) :]
             room[: len(taken)] = taken
             self._rows += len(taken)
             if len(taken) == len(room):
-                self._write_chunk()
+                self.checksums |= _write_chunk(self._folder, self._rows - 1, self._chunk)
 
     def close(self) -> None:
         if held := self._rows % len(self._chunk):
             self._chunk[held:] = "" if self._chunk.dtype == object else 0
-            self._write_chunk()
+            self.checksums |= _write_chunk(self._folder, self._rows, self._chunk)
         about = _array_metadata(self._dimensions, self._chunk, {})
         if self._chunk.dtype.kind == "f":
             options = _BLOSC | {"shuffle": "shuffle", "typesize": self._chunk.itemsize}
             about["codecs"][-1] = {"name": "blosc", "configuration": options}
         _write_metadata(self._folder, about | {"shape": [self._rows, *self._chunk.shape[1:]]})
 
-    def _write_chunk(self) -> None:
-        chunk = self._chunk
-        content = Blosc(**_BLOSC).encode(chunk) if chunk.dtype.kind == "f" else _encoded(chunk)
-        index = (self._rows - 1) // len(chunk), *[0] * (chunk.ndim - 1)
-        file = _chunk_file(self._folder, index)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content)
-        self.checksums[file] = hashlib.sha256(content).hexdigest()
+
+class Piece(NamedTuple):
+    """Rows of a growing array: those `before` and `after` any chunks that are written already."""
+
+    before: Array
+    chunks: Chunks
+    after: Array
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A task's place among those whose rows follow each other in the growing array at `folder`.
+
+    Rows take longer to send from a worker than to write. So each task leaves the number of its
+    rows in `tally` as soon as it can, and later tasks learn from that which chunks are theirs.
+    """
+
+    folder: Path
+    tally: Path
+    number: int
+
+    def announce(self, rows: int) -> None:
+        (self.tally / f"{self.number}_{rows}").touch()
+
+    def write(self, values: Array) -> Piece:
+        """It never waits: while an earlier task's number is unknown, all rows are left over."""
+        announced = (map(int, file.name.split("_")) for file in self.tally.glob("[0-9]*_*"))
+        earlier = [rows for number, rows in announced if number < self.number]
+        first, step = sum(earlier), _rows_per_chunk(values)
+        start = -first % step if len(earlier) == self.number else len(values)
+        chunks: dict[Path, str] = {}
+        for at in range(start, len(values) - step + 1, step):
+            chunks |= _write_chunk(self.folder, first + at, values[at : at + step])
+        return Piece(values[:start], chunks, values[start + len(chunks) * step :])
+
+
+def _rows_per_chunk(like: Array) -> int:
+    rows = CHUNK_BYTES // (math.prod(like.shape[1:]) * like.itemsize)
+    return min(max(rows, 1), MOST_CHUNK_ROWS)
+
+
+def _write_chunk(folder: Path, row: int, chunk: Array) -> Chunks:
+    """Write the chunk of a growing array that holds `row`, and give its checksum."""
+    content = Blosc(**_BLOSC).encode(chunk) if chunk.dtype.kind == "f" else _encoded(chunk)
+    file = _chunk_file(folder, (row // len(chunk), *[0] * (chunk.ndim - 1)))
+    folder.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(content)
+    return {file: hashlib.sha256(content).hexdigest()}
 
 
 def _write_array(
@@ -152,9 +196,7 @@ def _write_array(
     """In one chunk."""
     _write_metadata(folder, _array_metadata(dimensions, values, attributes))
     if values.size:
-        chunk = _chunk_file(folder, (0,) * values.ndim)
-        chunk.parent.mkdir(parents=True)
-        chunk.write_bytes(_encoded(values))
+        _chunk_file(folder, (0,) * values.ndim).write_bytes(_encoded(values))
 
 
 def _array_metadata(
@@ -168,7 +210,7 @@ def _array_metadata(
         "shape": chunk.shape,
         "data_type": "string" if is_text else chunk.dtype.name,
         "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunk_shape}},
-        "chunk_key_encoding": {"name": "default"},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": _SEPARATOR}},
         "fill_value": {"O": "", "b": False, "f": "NaN"}.get(chunk.dtype.kind, 0),
         "codecs": [{"name": _TEXT_CODEC, "configuration": {}} if is_text else as_bytes, _ZSTD],
         "attributes": attributes,
@@ -188,8 +230,9 @@ def _read_array(folder: Path) -> Array:
     sides = np.maximum(about["chunk_grid"]["configuration"]["chunk_shape"], 1)
     grid = -(-np.array(about["shape"]) // sides)
     values = np.full(grid * sides, np.array(about["fill_value"]).astype(dtype))
+    separator = about["chunk_key_encoding"].get("configuration", {}).get("separator", "/")
     for index in np.ndindex(*grid):
-        if (file := _chunk_file(folder, index)).exists():
+        if (file := _chunk_file(folder, index, separator)).exists():
             content = Zstd().decode(file.read_bytes())
             chunk = VLenUTF8().decode(content) if is_text else np.frombuffer(content, dtype)
             values[*map(slice, index * sides, (index * sides) + sides)] = chunk.reshape(sides)
@@ -197,8 +240,8 @@ def _read_array(folder: Path) -> Array:
     return values[*map(slice, about["shape"])].astype(about["attributes"].get("dtype", dtype))
 
 
-def _chunk_file(folder: Path, index: tuple[int, ...]) -> Path:
-    return folder.joinpath("c", *map(str, index))
+def _chunk_file(folder: Path, index: tuple[int, ...], separator: str = _SEPARATOR) -> Path:
+    return folder / separator.join(["c", *map(str, index)])
 
 
 def _metadata(folder: Path) -> Any:

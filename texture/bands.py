@@ -5,6 +5,7 @@ high-pass along x only and 3 along y only. A band's name is its parent's number 
 the patch is number 0, its bands 00 to 03 are numbers 1 to 4, and so on, level by level.
 """
 
+from collections.abc import Sequence
 from functools import cache, lru_cache, reduce
 from itertools import product
 from typing import Literal, NamedTuple
@@ -17,7 +18,13 @@ from mammogaze.core.arrays import Bools, Floats, Pair
 from mammogaze.core.errors import InputError, suggest
 from mammogaze.core.schema import Column
 from mammogaze.core.settings import Settings, setting
-from mammogaze.texture.patches import ROUNDING_NOISE, FeatureFamily, cut_tissue
+from mammogaze.texture.patches import (
+    ROUNDING_NOISE,
+    FeatureFamily,
+    in_batches,
+    patch_window,
+    tissue_picture,
+)
 
 MOST_LEVELS = 7
 _SPLITS = {  # by PyWavelets' names: y then x, "d" for high-pass
@@ -193,7 +200,7 @@ def band_energies(patches: Floats, settings: BandSettings) -> pd.DataFrame:
     names = band_names(settings)
     transform = _packets if settings.transform == "packets" else _undecimated
     energies = transform(patches, settings) if len(patches) else np.empty((0, len(names)))
-    return pd.DataFrame(np.where(energies < ROUNDING_NOISE, 0.0, energies), columns=names)
+    return pd.DataFrame(_without_noise(energies), columns=names)
 
 
 def tissue_energies(
@@ -210,7 +217,11 @@ def tissue_energies(
     """
 
     def within(mask: Bools, points: Floats) -> Floats:
-        batches = cut_tissue(pixels, mask, points, size_px, side_px)
+        picture, windows = tissue_picture(pixels, mask, points, size_px, side_px)
+        is_plain = (settings.transform, settings.edge) == ("undecimated", "valid")
+        if is_plain and (windows[:, 2:] == side_px).all() and side_px <= min(picture.shape):
+            return _without_noise(_of_whole_picture(picture, windows, side_px, settings))
+        batches = in_batches(picture, windows, side_px)
         return np.vstack([band_energies(patches, settings).to_numpy() for patches in batches])
 
     energies = within(tissue, centers)
@@ -251,18 +262,50 @@ def _counts(path: tuple[str, ...]) -> tuple[int, int, int]:
     return len(path), both + path.count("da"), both + path.count("ad")
 
 
+def _without_noise(energies: Floats) -> Floats:
+    return np.where(energies < ROUNDING_NOISE, 0.0, energies)
+
+
 def _undecimated(patches: Floats, settings: BandSettings) -> Floats:
-    levels = range(1, settings.wavelet_depth + 1)
-    by_level = {level: np.empty((len(patches), level + 1, level + 1)) for level in levels}
-    for at, patch in enumerate(patches):
-        patch, has_gaps = np.array(patch, np.float64, order="C"), np.isnan(patch.min())
-        for level, energies in by_level.items():
-            taps = _taps(settings.wavelet, level)
-            energies[at] = _mean_squares(
-                _padded(patch, taps.shape[1] - 1, settings), taps, has_gaps
-            )
+    from mammogaze.texture.filtering import patch_squares  # numba is slow to import
+
+    taps = [_taps(settings.wavelet, level + 1) for level in range(settings.wavelet_depth)]
+    by_level = [np.empty((len(patches), len(filters), len(filters))) for filters in taps]
+    for at, has_gaps in enumerate(np.isnan(patches.min(axis=(1, 2)))):
+        patch = np.array(patches[at], float, order="C")
+        for filters, energies in zip(taps, by_level, strict=True):
+            span = (0,) * filters.shape[1]
+            padded = _padded(patch, len(span) - 1, settings)
+            counted, count = _counted(padded, span) if has_gaps else _gapless(padded.shape, span)
+            padded = np.where(np.isnan(padded), 0, padded) if has_gaps else padded
+            energies[at] = patch_squares(padded, filters, counted, span) / (count or np.nan)
+    return _by_band(by_level)
+
+
+def _of_whole_picture(
+    picture: Floats, windows: Floats, side_px: int, settings: BandSettings
+) -> Floats:
+    """Patches that are not resampled or padded overlap, so the picture is filtered only once."""
+    from mammogaze.texture.filtering import window_squares
+
+    require_room(side_px, settings)
+    boxes = [patch_window(row[:2], row[2:], picture.shape[::-1]) for row in windows.tolist()]
+    corners, by_level = np.array([box[:2] for box in boxes], int).reshape(-1, 2), []
+    grey = np.fmin(np.fmax(picture, 0), 255, dtype=float, order="C")  # gaps become 0
+    for level in range(1, settings.wavelet_depth + 1):
+        taps = _taps(settings.wavelet, level)
+        span, side = (0,) * taps.shape[1], side_px - taps.shape[1] + 1
+        counted, _ = _counted(picture, span)
+        counts = window_squares(np.ones_like(grey), np.ones((1, 1)), counted, (0,), corners, side)
+        sums = window_squares(grey, taps, counted, span, corners, side)
+        by_level.append(sums / np.where(counts > 0, counts, np.nan))
+    return _by_band(by_level)
+
+
+def _by_band(by_level: Sequence[Floats]) -> Floats:
+    """From each level's (patches, high-pass splits along y, and along x)."""
     counts = (_counts(band.path) for band in _bands("undecimated", len(by_level)).values())
-    return np.column_stack([by_level[level][:, y, x] for level, y, x in counts])
+    return np.column_stack([by_level[level - 1][:, y, x] for level, y, x in counts])
 
 
 @cache
@@ -279,26 +322,20 @@ def _padded(patch: Floats, width: int, settings: BandSettings) -> Floats:
     return np.pad(patch, width) if settings.edge == "zero" else np.pad(patch, width, "symmetric")
 
 
-def _mean_squares(patch: Floats, taps: Floats, has_gaps: bool) -> Floats:
-    """Over the valid area, for each filter along y (row) with each along x."""
-    from mammogaze.texture.filtering import sums_of_squares  # numba is slow to import
-
-    length = taps.shape[1]
-    counted = _ones(patch.shape[0] - length + 1, patch.shape[1] - length + 1)
-    count = counted.size
-    if has_gaps:
-        known = ~np.isnan(patch)
-        patch = np.where(known, patch, 0)
-        for _ in range(length - 1):
-            known = known[1:] & known[:-1]
-            known = known[:, 1:] & known[:, :-1]
-        counted, count = known.astype(float), int(np.count_nonzero(known))
-    return np.asarray(sums_of_squares(patch, taps, counted, (0,) * length) / (count or np.nan))
+def _counted(picture: Floats, span: tuple[int, ...]) -> tuple[Floats, int]:
+    """1 wherever a filter's top left corner can lie, clear of any gap and edge; and their sum."""
+    known = ~np.isnan(picture)
+    for _ in span[1:]:
+        known = known[1:] & known[:-1]
+        known = known[:, 1:] & known[:, :-1]
+    counted = np.zeros((len(known), picture.shape[1]), np.float32)
+    counted[:, : known.shape[1]] = known
+    return counted, int(np.count_nonzero(known))
 
 
 @lru_cache(maxsize=MOST_LEVELS)
-def _ones(rows: int, columns: int) -> Floats:
-    return np.ones((rows, columns))
+def _gapless(shape: tuple[int, ...], span: tuple[int, ...]) -> tuple[Floats, int]:
+    return _counted(np.zeros(shape), span)
 
 
 def _packets(patches: Floats, settings: BandSettings) -> Floats:

@@ -9,7 +9,6 @@ from typing import ClassVar, Generic, Literal, TypeVar
 import numpy as np
 import pandas as pd
 from PIL import Image
-from scipy import sparse
 
 from mammogaze.core.arrays import Bools, Floats, Ints, Pair
 from mammogaze.core.schema import Column
@@ -83,7 +82,7 @@ def measure_patches(
     """
     distinct, repeated = np.unique(windows, axis=0, return_inverse=True)
     parts = []
-    for number, batch in enumerate(_in_batches(pixels, distinct, side_px)):
+    for number, batch in enumerate(in_batches(pixels, distinct, side_px)):
         parts.append(family.compute(batch).to_numpy())
         rows = np.flatnonzero(repeated // PATCHES_AT_ONCE == number).tolist()
         for row in rows if len(into) else ():
@@ -92,7 +91,7 @@ def measure_patches(
     if family.relative:
         assert tissue is not None
         for size_px in np.unique(sizes_px, axis=0):
-            tiles = _in_batches(pixels, _tiles(tissue, size_px), side_px)
+            tiles = in_batches(pixels, _tiles(tissue, size_px), side_px)
             whole = pd.concat(map(family.compute, tiles)).mean().clip(lower=ROUNDING_NOISE)
             features[(sizes_px == size_px).all(axis=1)] /= whole.to_numpy()
     return pd.DataFrame(features[repeated], columns=family.names)
@@ -124,25 +123,30 @@ def cut_patches(pixels: Floats, centers: Floats, sizes_px: Floats, side_px: int)
     A Lanczos filter, widened to the coarser of the two grids, keeps aliasing out. A window of
     side_px gives the image's own pixels. Beyond its edge the image is mirrored.
     """
+    from mammogaze.texture.filtering import blend_and_turn  # numba is slow to import
+
     patches = np.empty((len(centers), side_px, side_px), np.float32)
     for patch, center, size_px in zip(patches, centers.tolist(), sizes_px.tolist(), strict=True):
         left, top, width, height = patch_window(center, size_px, (pixels.shape[1], pixels.shape[0]))
-        across, columns = _lanczos(width, side_px)
-        down, rows = _lanczos(height, side_px)
-        window = _window(pixels, rows + int(top), columns + int(left))
-        if (height, width) == patch.shape:
-            patch[:] = window
+        if math.isclose(width, side_px) and math.isclose(height, side_px):
+            patch[:] = _window(pixels, range(side_px), range(side_px), int(left), int(top))
             continue
-        patch[:] = (across @ (down @ window).T).T
-        if np.ptp(patch[0]) < LEAST_CONTRAST and np.ptp(window) == 0:
+        (columns, *across), (rows, *down) = _lanczos(width, side_px), _lanczos(height, side_px)
+        window = _window(pixels, rows, columns, int(left), int(top))
+        turned = blend_and_turn(np.array(window, np.float32, order="C"), *down)
+        patch[:] = blend_and_turn(turned, *across)
+        if abs(patch[0, 0] - patch[-1, -1]) < LEAST_CONTRAST and np.ptp(window) == 0:
             patch[:] = window[0, 0]  # or the filter's rounding would pass for texture
     return np.clip(patches, 0, 255, out=patches)
 
 
-def cut_tissue(
+def tissue_picture(
     pixels: Floats, tissue: Bools, centers: Floats, size_px: Pair, side_px: int
-) -> Iterator[Floats]:
-    """Patches of one size, in batches. A pixel is NaN if anything but tissue went into it."""
+) -> tuple[Floats, Floats]:
+    """A picture, and the windows of patches of one size in it.
+
+    A pixel is NaN if anything but tissue went into it.
+    """
     pixels = np.where(tissue, pixels, np.float32(np.nan))
     if min(size_px) > side_px:  # shrinking the image once is quicker than each of many windows
         shape = np.maximum(np.rint(np.divide(pixels.shape[::-1], size_px) * side_px), 1)
@@ -151,10 +155,10 @@ def cut_tissue(
             shape.astype(int).tolist(), Image.Resampling.LANCZOS
         )
         pixels, size_px = np.asarray(picture), (side_px, side_px)
-    return _in_batches(pixels, windows_at(centers, size_px), side_px)
+    return pixels, windows_at(centers, size_px)
 
 
-def _in_batches(pixels: Floats, windows: Floats, side_px: int) -> Iterator[Floats]:
+def in_batches(pixels: Floats, windows: Floats, side_px: int) -> Iterator[Floats]:
     for batch in np.split(windows, range(PATCHES_AT_ONCE, len(windows), PATCHES_AT_ONCE)):
         yield cut_patches(pixels, batch[:, :2], batch[:, 2:], side_px)
 
@@ -179,10 +183,11 @@ def _start(center: float, size: float, image_size: float) -> int:
 
 
 @lru_cache(maxsize=64)
-def _lanczos(size_px: float, side_px: int) -> tuple[sparse.csr_array, Ints]:
-    """Weights from a run of pixels to the patch, and that run, counted from the window's start."""
+def _lanczos(size_px: float, side_px: int) -> tuple[range, Ints, Floats]:
+    """A run of pixels, from the window's start; and each patch pixel's places in it and weights."""
     if math.isclose(size_px, side_px):
-        return sparse.eye_array(side_px, dtype=np.float32, format="csr"), np.arange(side_px)
+        twice = np.arange(side_px).repeat(2).reshape(-1, 2)
+        return range(side_px), twice, np.full(twice.shape, 0.5, np.float32)
     step = size_px / side_px
     stretch = max(step, 1.0)
     reach = math.ceil(_LANCZOS_LOBES * stretch)
@@ -191,19 +196,17 @@ def _lanczos(size_px: float, side_px: int) -> tuple[sparse.csr_array, Ints]:
     offsets = (sources - places[:, None]) / stretch
     weights = np.sinc(offsets) * np.sinc(offsets / _LANCZOS_LOBES) * (abs(offsets) < _LANCZOS_LOBES)
     weights /= weights.sum(axis=1, keepdims=True)
-    first, last = sources[0, 0], sources[-1, -1]
-    starts = np.arange(side_px + 1) * 2 * reach
-    matrix = sparse.csr_array((weights.astype(np.float32).ravel(), sources.ravel() - first, starts))
-    return matrix, np.arange(first, last + 1)
+    run = range(sources[0, 0], sources[-1, -1] + 1)
+    return run, sources - run.start, weights.astype(np.float32)
 
 
-def _window(pixels: Floats, rows: Ints, columns: Ints) -> Floats:
-    height, width = pixels.shape
-    inner = pixels[max(rows[0], 0) : rows[-1] + 1, max(columns[0], 0) : columns[-1] + 1]
+def _window(pixels: Floats, rows: range, columns: range, left: int, top: int) -> Floats:
+    ends = (top + rows.start, top + rows.stop), (left + columns.start, left + columns.stop)
+    inner = pixels[*(slice(max(start, 0), stop) for start, stop in ends)]
     if inner.shape == (len(rows), len(columns)):
         return inner
     overhang = [
-        (max(-run[0], 0), max(run[-1] + 1 - size, 0))
-        for run, size in ((rows, height), (columns, width))
+        (max(-start, 0), max(stop - size, 0))
+        for (start, stop), size in zip(ends, pixels.shape, strict=True)
     ]
     return np.pad(inner, overhang, mode="symmetric")

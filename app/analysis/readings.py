@@ -14,7 +14,7 @@ import xarray as xr
 from mammogaze.analysis import previews
 from mammogaze.analysis.gaze import StudyGaze, import_gaze
 from mammogaze.analysis.logs import image_row
-from mammogaze.analysis.regions import Case, Method, measure_case
+from mammogaze.analysis.regions import Case, CaseRegions, Method, measure_case
 from mammogaze.analysis.scrolls import drilling, lesions_shown_ms, reading_ends_ms, slices_shown
 from mammogaze.analysis.tissue_maps import TISSUE, gaze_off_breast, tissue_maps
 from mammogaze.core.checks import enforce
@@ -24,6 +24,7 @@ from mammogaze.core.results import Results
 from mammogaze.core.schema import TableSchema
 from mammogaze.core.schema import gaze as schemas
 from mammogaze.core.schema.logs import IMAGE_FILES, RECORDINGS
+from mammogaze.core.stored_tables import NO_CHUNKS, Chunks, Turn
 from mammogaze.core.views import View
 from mammogaze.io.names import short_name
 from mammogaze.perception.measures import Search, analyse_search, over_views, watched_ms
@@ -34,18 +35,16 @@ from mammogaze.texture.bands import BandSettings, WaveletBands
 from mammogaze.texture.patches import PatchSettings
 from mammogaze.texture.place_free import TREND, PlaceSettings, Surveyed, place_free_columns
 
-STREAMED = ("patches", *previews.ARRAYS)
+PATCHES, PATCH = "patches", "patch"
+STREAMED = (PATCHES, *previews.ARRAYS)
 
 
 class ArraySink(Protocol):
-    """Takes patches and previews case by case, so that memory need not grow with a study.
+    """Takes patches and previews case by case, so that memory need not grow with a study."""
 
-    scratch: a folder for passing files, which is cleared after a kill.
-    """
+    def turn(self, name: str, variable: str, number: int) -> Turn | None: ...
 
-    scratch: Path | None
-
-    def append(self, name: str, part: xr.Dataset) -> None: ...
+    def append(self, name: str, part: xr.Dataset, behind: Chunks = NO_CHUNKS) -> None: ...
 
 
 def measure_readings(
@@ -83,17 +82,14 @@ def survey_readings(
     for _, run in groupby(range(len(readings)), lambda number: readings[number].key["case"]):
         of_case = {at: replace(readings[at], log=None, scales=gaze.scales[at]) for at in run}
         part = search.of(range(min(of_case), max(of_case) + 1))
-        cases.append(Case(of_case, part, {at: shown[at] for at in of_case}))
+        turn = store.turn(PATCHES, PATCH, len(cases)) if store else None
+        cases.append(Case(of_case, part, {at: shown[at] for at in of_case}, turn))
     regions: list[pd.DataFrame] = []
     measures, surveyed, shares, notes = [], [], [], [*gaze.notes, *late]
     greys, failures, coarse = [], [], []
-    scratch = store.scratch if store and runner.cores > 1 else None
-    for case in runner.map(partial(measure_case, method, scratch), cases, "Measuring regions"):
-        if store and len(patches := case.patches.take()):
-            store.append("patches", xr.Dataset({"patch": (("region", "y", "x"), patches)}))
+    for case in runner.map(partial(measure_case, method), cases, "Measuring regions"):
         if store:
-            for name, arrays in case.previews.items():
-                store.append(name, arrays)
+            _keep_pixels(case, store)
         first_row = sum(map(len, regions))
         surveyed += [replace(image, rows=image.rows + first_row) for image in case.surveyed]
         regions.append(case.regions)
@@ -130,6 +126,15 @@ def search_of(study: Study, gaze: StudyGaze) -> Search:
     settings = study.settings.of(RegionSettings)
     unused = gaze.quality.index[~gaze.quality.gaze_used].tolist()
     return analyse_search(gaze.rows, study.reading.marks, views, gaze.scales, settings, unused)
+
+
+def _keep_pixels(case: CaseRegions, store: ArraySink) -> None:
+    before, chunks, after = case.patches
+    for patches, behind in ((before, NO_CHUNKS), (after, chunks)):
+        if len(patches) or behind:
+            store.append(PATCHES, xr.Dataset({PATCH: (("region", "y", "x"), patches)}), behind)
+    for name, arrays in case.previews.items():
+        store.append(name, arrays)
 
 
 def _known_slices(scrolls: pd.DataFrame, taken: pd.DataFrame) -> dict[int, dict[str, list[int]]]:

@@ -32,6 +32,7 @@ from mammogaze.core.results import Results
 from mammogaze.core.schema.gaze import FIXATIONS, LESION_OUTCOMES, LESION_VIEWS, REGIONS
 from mammogaze.core.schema.masses import FEATURES, MASSES
 from mammogaze.core.store import NewerStoreError, StoreWriter, load_store
+from mammogaze.core.stored_tables import NO_CHUNKS, Chunks, Turn
 from mammogaze.core.views import View
 from mammogaze.io.folder import provenance
 from mammogaze.io.names import conceal
@@ -65,7 +66,6 @@ class Stages:
         self.record: dict[str, dict[str, object]] = {}
         self.reused: list[str] = []
         self._basis, self._store = basis, store
-        self.scratch = store.path.parent if store else None
         self._earlier_store, self._earlier = earlier, Results()
         self._parts: dict[str, list[xr.Dataset]] = {}
         try:
@@ -75,9 +75,12 @@ class Stages:
         except InputError:
             pass  # none, or a damaged one: everything is done afresh
 
-    def append(self, name: str, part: xr.Dataset) -> None:
+    def turn(self, name: str, variable: str, number: int) -> Turn | None:
+        return self._store.turn(name, variable, number) if self._store else None
+
+    def append(self, name: str, part: xr.Dataset, behind: Chunks = NO_CHUNKS) -> None:
         if self._store:
-            self._store.append(name, part)
+            self._store.append(name, part, behind)
         else:
             self._parts.setdefault(name, []).append(part)
 

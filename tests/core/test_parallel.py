@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mammogaze.core.parallel import Parcel, Runner
+from mammogaze.core.parallel import Runner
 from mammogaze.core.seeds import stream
 
 done = []
@@ -68,12 +68,6 @@ def test_side_work_may_use_the_same_workers():
     runner, inner = Runner(2), []
     busy = runner.meanwhile(lambda: inner.extend(runner.map(abs, [-4, -5], "Inner")))
     assert (list(busy.map(abs, [-1, -2, -3], "Outer")), inner) == ([1, 2, 3], [4, 5])
-
-
-def test_a_parcel_leaves_no_file(tmp_path):
-    parcel = Parcel(np.arange(3), tmp_path)
-    assert len(list(tmp_path.iterdir())) == 1
-    assert (parcel.take().tolist(), list(tmp_path.iterdir())) == ([0, 1, 2], [])
 
 
 @pytest.mark.slow

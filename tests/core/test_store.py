@@ -111,6 +111,32 @@ def test_appended_labels_are_not_cut(tmp_path):
     assert load_store(tmp_path / "s").arrays["views"].case.to_numpy().tolist() == ["l", "long"]
 
 
+@pytest.mark.parametrize("late", [None, 0, 2], ids=["in time", "the first late", "the third late"])
+def test_tasks_that_write_their_own_rows_give_the_files_of_one_writer(tmp_path, late):
+    counts = [5, 0, 40, 3, 16, 32, 1]  # a chunk has 16 rows
+    values = np.random.default_rng(1).random((sum(counts), 128, 128), np.float32)
+    parts = np.split(values, np.cumsum(counts)[:-1])
+
+    def patches(rows):
+        return xr.Dataset({"patch": (("region", "y", "x"), rows)})
+
+    alone, shared = StoreWriter(tmp_path / "alone"), StoreWriter(tmp_path / "shared")
+    alone.append("patches", patches(values))
+    turns = [shared.turn("patches", "patch", number) for number in range(len(parts))]
+    for turn in turns:
+        if turn.number != late:
+            turn.announce(counts[turn.number])
+    pieces = [turn.write(part) for turn, part in zip(turns, parts, strict=True)]
+    assert sum(len(piece.chunks) for piece in pieces) == {None: 4, 0: 0, 2: 1}[late]
+    for before, chunks, after in pieces:
+        shared.append("patches", patches(before))
+        shared.append("patches", patches(after), chunks)
+    for writer in (alone, shared):
+        writer.finish(Results())
+    assert (shared.path / "zarr.json").read_text() == (alone.path / "zarr.json").read_text()
+    np.testing.assert_array_equal(load_store(shared.path).arrays["patches"].patch, values)
+
+
 def test_a_missing_chunk_is_an_error_and_not_zeros(store):
     (store / "nulls/auc/c/0/0").unlink()
     with pytest.raises(InputError, match=r"nulls/auc/c/0/0 is missing.*run the study again"):
