@@ -31,7 +31,8 @@ def log_floors(values: Floats) -> Floats:
 
 def on_log_scale(values: Floats, floors: Floats, logged: Bools) -> Floats:
     """The `logged` columns as ln(max(value, floor)), and the others as they are."""
-    return np.where(logged, np.log(np.maximum(values, floors)), values)
+    logs: Floats = np.log(np.maximum(values, floors))
+    return logs if logged.all() else np.where(logged, logs, values)
 
 
 def first_equal(values: Floats) -> list[int]:

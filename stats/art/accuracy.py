@@ -166,9 +166,13 @@ def _pairs_by_row(scores: Floats, high: Bools, groups: Ints) -> Floats:
     """For each row, its pairs within its group: those in the right order, and all."""
     # Keys order the rows by group, then class, then score. A row looks among the other class's.
     ranks, rows = np.unique(scores, return_inverse=True)[1], len(scores)
-    keys, start = np.sort((2 * groups + high) * rows + ranks), (2 * groups + ~high) * rows
+    order = np.argsort(keys := (2 * groups + high) * rows + ranks)  # a search in order is quicker
+    keys, ranks, high, groups = keys[order], ranks[order], high[order], groups[order]
+    start = (2 * groups + ~high) * rows
     first, below, not_above, end = keys.searchsorted(
         [start, start + ranks, start + ranks + 1, start + rows]
     )
     wins, others = (below + not_above) / 2 - first, end - first
-    return np.array([np.where(high, wins, others - wins), others])
+    pairs = np.empty((2, rows))
+    pairs[:, order] = np.where(high, wins, others - wins), others
+    return pairs

@@ -108,7 +108,8 @@ def evenly(labels: Ints, rows: int) -> Ints:
     if sizes.max() <= (share := rows // np.count_nonzero(sizes)):
         return np.arange(len(labels))
     place_in_label = np.arange(len(labels)) - np.repeat(sizes.cumsum() - sizes, sizes)
-    return np.sort(np.argsort(labels, kind="stable")[place_in_label < share])
+    by_label = np.argsort(labels.astype(np.int16), kind="stable")  # short numbers sort by radix
+    return np.sort(by_label[place_in_label < share])
 
 
 @dataclass(frozen=True)
@@ -294,8 +295,10 @@ def _linear_inputs(coding: Coding, values: Floats, readers: Ints) -> Floats:
 
 def _class_moments(x: Floats, labels: Ints) -> tuple[Ints, Floats, Floats]:
     """The labels that occur, their means, and the covariance within them."""
-    present, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    means = np.eye(len(present))[codes].T @ x / sizes[:, None]
-    within = x - means[codes]
+    present = np.flatnonzero(np.bincount(labels))
+    members = (labels == present[:, None]).astype(float)
+    means = members @ x / members.sum(axis=1, keepdims=True)
+    within = members.T @ means
+    np.subtract(x, within, out=within)
     pooled = within.T @ within / max(len(x) - len(present), 1) + RIDGE * np.eye(x.shape[1])
     return present, means, pooled

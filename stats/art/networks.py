@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from mammogaze.core.arrays import Floats, Ints
-from mammogaze.core.compiling import kernel
+from mammogaze.core.compiling import inlined, kernel
 
 # ART2's usual constants: two feedback gains of the input field, then those of reset and template.
 A, B, C, D = 10.0, 10.0, 0.1, 0.9
@@ -14,7 +14,7 @@ SETTLED = 1e-7
 MAX_SWEEPS = 100
 CHOICE_ALPHA = 0.001
 TRACKING_STEP = 1e-10
-SCORES_AT_ONCE = 500_000
+SCORES_AT_ONCE = 2**15  # which stay in the processor's cache
 
 
 def art2(inputs: Floats, vigilance: float, *, theta: float = 0.0) -> Floats:
@@ -27,8 +27,8 @@ def art2(inputs: Floats, vigilance: float, *, theta: float = 0.0) -> Floats:
     array([[2.063, 7.22 , 0.   , 5.157, 4.126]])
     """
     rows = np.ascontiguousarray(inputs, dtype=np.float64)
-    templates = np.zeros(rows.shape[::-1])
-    work = np.zeros((3, rows.shape[1]))
+    templates = np.empty(rows.shape[::-1])
+    work = np.zeros((4, rows.shape[1]))
     count = _learn_art2(rows, _least_cosine(vigilance), theta, templates, work, np.zeros(len(rows)))
     return templates[:, :count].T.copy()
 
@@ -49,8 +49,8 @@ def art2_match(cosine: Floats) -> Floats:
 
 def art2_winners(inputs: Floats, templates: Floats) -> Ints:
     """For each row, the category at the smallest angle, however poor its match."""
-    unit = (templates / np.linalg.norm(templates, axis=1, keepdims=True)).T
-    return np.concatenate([(part @ unit).argmax(axis=1) for part in _parts(inputs, templates)])
+    unit = templates / np.sqrt((templates * templates).sum(axis=1, keepdims=True))
+    return np.concatenate([_highest(unit @ part.T) for part in _parts(inputs, templates)])
 
 
 def fuzzy_artmap(inputs: Floats, labels: Ints, vigilance: float) -> tuple[Floats, Ints]:
@@ -103,18 +103,19 @@ def _learn_art2(
     inputs: Floats, least_cosine: float, theta: float, templates: Floats, work: Floats, dots: Floats
 ) -> int:
     width, count = inputs.shape[1], 0
+    u, feedback, w, p = work[0], work[1], work[2], work[3]
     for row in range(len(inputs)):
         for i in range(width):
-            work[0, i] = 0.0
-        _settle(inputs, row, templates, count, theta, work)  # a free category's weights are 0
+            u[i] = feedback[i] = 0.0  # a free category's weights are 0
+        _settle(inputs[row], feedback, theta, u, w, p)
         free = 0.0
         for j in range(count):
             dots[j] = 0.0
         for i in range(width):
-            u = work[0, i]
-            free += u * 0.5 / width**0.5  # its bottom-up weights start at half their bound
+            free += u[i]
             for j in range(count):
-                dots[j] += u * templates[i, j]
+                dots[j] += u[i] * templates[i, j]
+        free *= 0.5 / np.sqrt(width)  # its bottom-up weights start at half their bound
         winner, best = count, -1.0
         for j in range(count):
             if dots[j] > best:
@@ -123,37 +124,46 @@ def _learn_art2(
             winner = count
             count += 1
         else:
-            _settle(inputs, row, templates, winner, theta, work)
+            for i in range(width):
+                feedback[i] = D * templates[i, winner]
+            _settle(inputs[row], feedback, theta, u, w, p)
         for i in range(width):
-            templates[i, winner] = work[0, i] / (1 - D)
+            templates[i, winner] = u[i] / (1 - D)
     return count
 
 
-@kernel()
-def _settle(
-    inputs: Floats, row: int, templates: Floats, active: int, theta: float, work: Floats
-) -> None:
-    """Iterate the input field, until its layer u (the first row of `work`) stops changing."""
-    width = inputs.shape[1]
+@inlined
+def _settle(given: Floats, feedback: Floats, theta: float, u: Floats, w: Floats, p: Floats) -> None:
+    """Iterate the input field, until its layer u stops changing."""
     for _ in range(MAX_SWEEPS):
         w_norm = p_norm = v_norm = 1e-300
-        for i in range(width):
-            work[1, i] = w = inputs[row, i] + A * work[0, i]
-            work[2, i] = p = work[0, i] + D * templates[i, active]
-            w_norm += w * w
-            p_norm += p * p
-        w_norm, p_norm = w_norm**0.5, p_norm**0.5
-        for i in range(width):
-            x, q = work[1, i] / w_norm, work[2, i] / p_norm
-            work[1, i] = v = x * (x >= theta) + B * q * (q >= theta)
+        for i in range(len(u)):
+            w[i] = w_i = given[i] + A * u[i]
+            p[i] = p_i = u[i] + feedback[i]
+            w_norm += w_i * w_i
+            p_norm += p_i * p_i
+        per_w, per_p = 1 / np.sqrt(w_norm), 1 / np.sqrt(p_norm)
+        for i in range(len(u)):
+            x, q = w[i] * per_w, p[i] * per_p
+            w[i] = v = (x if x >= theta else 0.0) + (B * q if q >= theta else 0.0)
             v_norm += v * v
-        v_norm, change = v_norm**0.5, 0.0
-        for i in range(width):
-            u = work[1, i] / v_norm
-            change += (u - work[0, i]) ** 2.0
-            work[0, i] = u
+        per_v, change = 1 / np.sqrt(v_norm), 0.0
+        for i in range(len(u)):
+            step, u[i] = w[i] * per_v - u[i], w[i] * per_v
+            change += step * step
         if change < SETTLED * SETTLED:
             return
+
+
+@kernel()
+def _highest(scores: Floats) -> Ints:
+    """`scores.argmax(axis=0)`, which NumPy finds one short column at a time."""
+    winners, best = np.zeros(scores.shape[1], np.int64), scores[0].copy()
+    for j in range(1, len(scores)):
+        for row in range(len(best)):
+            winners[row] = j if scores[j, row] > best[row] else winners[row]
+            best[row] = max(scores[j, row], best[row])
+    return winners
 
 
 @kernel()
