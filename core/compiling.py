@@ -7,8 +7,8 @@ from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Division by zero gives inf or NaN, as in NumPy.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# Division by zero gives inf or NaN, as in NumPy. Without the GIL, tasks are handed out meanwhile.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "nogil": True}
 
 
 def kernel(**options: Any) -> Callable[[Function], Function]:

@@ -1,38 +1,26 @@
 """One flat list of tasks, run on one core, on many or on a cluster, with the same results."""
 
-import gc
-import importlib
 import multiprocessing
-import os
 import pkgutil
-import sys
-import threading
-import time
-import warnings
 import zipfile
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
-from itertools import chain
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from mammogaze.core.arrays import Array
 from mammogaze.core.errors import InputError
 from mammogaze.core.files import code_checksum
-from mammogaze.core.memory import spare_memory_work
+from mammogaze.core.workers import Result, Task, Workers, single_threaded, workers
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 CONNECT_TIMEOUT_S = 10
-PARENT_POLL_S = 0.5
 INSTALL = "Install the same mammogaze on every machine, and start the workers again."
 
 
@@ -40,7 +28,7 @@ INSTALL = "Install the same mammogaze on every machine, and start the workers ag
 class Runner:
     """Where tasks run. Functions must be picklable, and each task must have its own seed.
 
-    jobs: worker processes, or None for every core.
+    jobs: processes, with this one, or None for every core.
     scheduler: the address of a Dask scheduler, which then runs the `replicates`.
     checkpoints: a folder that keeps finished `replicates`, so that a killed run resumes.
     progress: called with a label, the tasks done and the tasks in all, which are 0 for a wait.
@@ -64,11 +52,20 @@ class Runner:
         """
         return replace(self, side_work=work)
 
-    def preparing(self, module: str, work: Callable[[], Result]) -> Result:
-        """The result of `work`, during which the workers start and import a module."""
-        once = cache(work)
-        list(self.meanwhile(once)._local(_import, [module] * self.cores))
-        return once()
+    def prepare(self, *modules: str) -> None:
+        """Let the workers start and import these modules, while this process goes on."""
+        if others := self._workers():
+            others.load(*modules)
+
+    @contextmanager
+    def beside(self, work: Callable[[], object]) -> Iterator[None]:
+        """Have `work` done by the end of the block: during it, if there is a worker."""
+        if others := self._workers():
+            with others.beside(work):
+                yield
+        else:
+            yield
+            work()
 
     def map(
         self, function: Callable[[Task], Result], tasks: Sequence[Task], label: str
@@ -112,28 +109,14 @@ class Runner:
         if self.progress:
             self.progress(label, done, total)
 
+    def _workers(self) -> Workers | None:
+        may_start = not multiprocessing.current_process().daemon  # as within a user's own pool
+        return workers(self.cores - 1) if self.cores > 1 and may_start else None
+
     def _local(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
-        if self.cores == 1 or len(tasks) < 2:
-            yield from (_single_threaded(function, task) for task in tasks)
-            return
-        pool = joblib.Parallel(
-            n_jobs=self.cores,
-            return_as="generator",
-            max_nbytes=None,
-            initializer=_start_worker,
-            initargs=(os.getpid(),),
-        )
-        results: Generator[Result, None, None] = pool(
-            joblib.delayed(_in_worker)(Path.cwd(), function, task) for task in tasks
-        )
-        try:
-            if self.side_work:
-                self.side_work()
-            yield from chain(results)  # which leaves the closing to us
-        finally:
-            # After an error, joblib would add advice about the tasks that were left undone.
-            with warnings.catch_warnings(action="ignore"):
-                results.close()
+        if len(tasks) + bool(self.side_work) > 1 and (others := self._workers()):
+            return others.map(function, tasks, self.side_work)
+        return (single_threaded(partial(function, task)) for task in tasks)
 
     def _on_cluster(
         self, function: Callable[[Task], Result], tasks: Sequence[Task]
@@ -164,58 +147,6 @@ class Runner:
 SERIAL = Runner()
 
 
-def _import(module: str) -> None:
-    importlib.import_module(module)
-
-
-def _start_worker(parent_id: int) -> None:
-    spare_memory_work()
-    _end_with_parent(parent_id)
-
-
-def _end_with_parent(parent_id: int) -> None:
-    """A parent that is killed cannot stop its workers, so each of them watches it."""
-
-    def watch() -> None:
-        if sys.platform == "win32" and (parent := multiprocessing.parent_process()):
-            parent.join()  # joblib gives a worker its parent's handle on Windows only
-        else:
-            while os.getppid() == parent_id:  # an orphan gets another parent
-                time.sleep(PARENT_POLL_S)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _in_worker(folder: Path, function: Callable[[Task], Result], task: Task) -> Result:
-    os.chdir(folder)  # workers outlive a call, and the caller may have moved since
-    _freeze_imports(len(sys.modules))
-    return _single_threaded(function, task)
-
-
-@lru_cache(maxsize=1)
-def _freeze_imports(modules_loaded: int) -> None:
-    """Spare the collector the libraries' million objects, which it would walk every second."""
-    gc.freeze()
-
-
-def _single_threaded(function: Callable[[Task], Result], task: Task) -> Result:
-    with one_thread():
-        return function(task)
-
-
-def one_thread() -> AbstractContextManager[object]:
-    """A threaded BLAS sums in an order that depends on the number of cores, and spins when idle."""
-    limit: AbstractContextManager[object] = _thread_pools(len(sys.modules)).limit(limits=1)
-    return limit
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(modules_loaded: int) -> Any:
-    """Finding them takes longer than a small task, and only an import can add one."""
-    return ThreadpoolController()
-
-
 def _restore(file: Path) -> dict[str, Array] | None:
     try:
         with file.open("rb") as handle, np.load(handle, allow_pickle=False) as saved:
@@ -235,7 +166,7 @@ def _on_same_code(code: str, function: Callable[[Task], Result], task: Task) -> 
     if code != code_checksum():
         fault = "a worker has another mammogaze, and could give other numbers"
         raise InputError(fault, INSTALL, file="`scheduler=`")
-    return _single_threaded(function, task)
+    return single_threaded(partial(function, task))
 
 
 def _connect(address: str) -> Any:

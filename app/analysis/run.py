@@ -27,13 +27,14 @@ from mammogaze.core.checks import Accepted, enforce
 from mammogaze.core.errors import InputError, Problem, Problems, Remark
 from mammogaze.core.files import code_checksum, stamp
 from mammogaze.core.images.greys import Greys, grey_failures
-from mammogaze.core.parallel import SERIAL, Runner, one_thread
+from mammogaze.core.parallel import SERIAL, Runner
 from mammogaze.core.results import Results
 from mammogaze.core.schema.gaze import FIXATIONS, LESION_OUTCOMES, LESION_VIEWS, REGIONS
 from mammogaze.core.schema.masses import FEATURES, MASSES
 from mammogaze.core.store import NewerStoreError, StoreWriter, load_store
 from mammogaze.core.stored_tables import NO_CHUNKS, Chunks, Turn
 from mammogaze.core.views import View
+from mammogaze.core.workers import one_thread
 from mammogaze.io.folder import provenance
 from mammogaze.io.names import conceal
 from mammogaze.perception.heat_maps import BlurSettings

@@ -1,7 +1,8 @@
 """A study: building it, checking it, running it, and opening its results."""
 
-from functools import cache, partial
-from importlib import import_module
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -158,27 +159,24 @@ def _write_study(
     """Fill the folder. `analysed` gets the notes, the findings, and the tables as stored."""
     assert job.out
     store = StoreWriter(folder / STORE)
-    runner = job.runner.meanwhile(partial(import_module, "mammogaze.report.page"))
-    results = analyse_study(study, runner, store=store, earlier=job.out / STORE)
-    finish = partial(store.finish, results)
-    if results.provenance["reused"]:
-        finish()
-    else:
-        job.runner.preparing("mammogaze.report.drawing", finish)
-    as_stored = load_store(folder / STORE, verify=False)
-    from mammogaze.report.page import write_report  # slow to import
+    results = analyse_study(study, job.runner, store=store, earlier=job.out / STORE)
+    with job.runner.beside(partial(_write_tables, replace(results, arrays={}), folder)):
+        store.finish(results)
+        _write_files(art.model_files(results) | discriminant.model_files(results), folder)
+        as_stored = load_store(folder / STORE, verify=False)
+        from mammogaze.report.page import write_report  # slow to import
 
-    write_files = cache(partial(_write_files, results, folder))
-    runner = job.runner.meanwhile(write_files)
-    analysed.reported_findings = write_report(as_stored, folder, pixels=pixels, runner=runner)
-    write_files()
-    analysed.notes = results.notes
+        findings = write_report(as_stored, folder, pixels=pixels, runner=job.runner)
+    analysed.reported_findings, analysed.notes = findings, results.notes
     analysed.tables, analysed.schemas = as_stored.tables, as_stored.schemas
 
 
-def _write_files(results: plain.Results, folder: Path) -> None:
+def _write_tables(results: plain.Results, folder: Path) -> None:
     stored.write_tables(results.tables, folder / TABLES)
-    files = art.model_files(results) | discriminant.model_files(results) | workbook_files(results)
+    _write_files(workbook_files(results), folder)
+
+
+def _write_files(files: Mapping[str, bytes], folder: Path) -> None:
     for name, content in files.items():
         (folder / name).write_bytes(content)
 

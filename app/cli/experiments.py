@@ -76,8 +76,8 @@ def demo(folder: Folder = Path("demo"), seed: Seed = 1, jobs: Jobs = None) -> No
     """Simulate a small study into DIR, and run it into DIR/results."""
     from mammogaze.core.parallel import Runner
 
-    simulate = Runner(jobs).preparing("mammogaze.experiments.simulate", lambda: mg.simulate_demo)
-    run(simulate(folder, seed=seed, jobs=jobs), jobs=jobs)
+    Runner(jobs).prepare("mammogaze.experiments.simulate")
+    run(mg.simulate_demo(folder, seed=seed, jobs=jobs), jobs=jobs)
 
 
 @commands.analysis

@@ -51,6 +51,9 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Analyse a study, and write its report, tables and figures."""
+    from mammogaze.core.parallel import Runner
+
+    Runner(jobs).prepare("mammogaze.api.study", "mammogaze.report.page")
     from mammogaze.api.study import results_folder
     from mammogaze.core.tables.export import to_json
     from mammogaze.io.folder import REPORT

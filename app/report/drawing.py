@@ -10,7 +10,7 @@ from functools import partial
 from importlib import resources
 from pathlib import Path
 from types import FunctionType, NoneType
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import matplotlib
@@ -30,12 +30,17 @@ from mammogaze.report.contents import plots_of
 from mammogaze.report.fonts import families
 from mammogaze.report.style import PRINT_DPI, UNDATED, lettered, styled
 
-Picture = dict[str, object]  # a figure as the page embeds it
 PAGE_DPI = 150
 SHOWN_DPI = 125
-FEWEST_FOR_WORKERS = 7  # fewer are drawn in less time than a worker takes to start
 MOST_HASHED_BYTES = 2**26
 _PLAIN = str, int, float, NoneType, Enum, np.generic, np.ndarray, pd.Series, pd.Index
+
+
+class Picture(NamedTuple):
+    """A figure as the page embeds it."""
+
+    source: str
+    width_px: int
 
 
 def draw_figures(
@@ -45,17 +50,21 @@ def draw_figures(
     *,
     pixels: bool,
     runner: Runner,
-) -> list[Picture]:
+) -> dict[str, Picture]:
     """A figure of the results that `folder` will replace is kept if its code and data are too."""
     figures, plots = folder / FIGURES, plots_of(results, sections, pixels=pixels)
     figures.mkdir()
     earlier, code = folder.parents[1] / FIGURES if folder.match(STAGING) else None, _code()
     tasks = [(plot, _fingerprint(code, plot)) for plot in plots.values()]
     tasks = [task for task in tasks if not (earlier and _copy_unchanged(earlier, figures, *task))]
-    if len(tasks) < FEWEST_FOR_WORKERS:
-        runner = Runner(progress=runner.progress)
-    list(runner.map(partial(_write, figures), tasks, "Drawing figures"))
-    return [_picture(figures, plot) for plot in plots.values()]
+    drawn = runner.map(partial(_drawn, figures), tasks, "Drawing figures")
+    pictures = {plot.name: picture for (plot, _), picture in zip(tasks, drawn, strict=True)}
+    return {name: pictures.get(name) or _picture(figures, plot) for name, plot in plots.items()}
+
+
+def _drawn(folder: Path, task: tuple[Plot, str | None]) -> Picture:
+    _write(folder, task)
+    return _picture(folder, task[0])
 
 
 def _code() -> str:
@@ -147,4 +156,4 @@ def _picture(folder: Path, plot: Plot) -> Picture:
         else:
             kind, content = "svg+xml", (folder / f"{plot.name}.svg").read_bytes()
     source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-    return {"name": plot.name, "source": source, "width_px": width_px}
+    return Picture(source, width_px)

@@ -1,8 +1,9 @@
 """report.html and figures/: the sections in their order, laid out as one offline page."""
 
 import base64
+import re
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path, PureWindowsPath
 from typing import get_args
@@ -18,7 +19,7 @@ from mammogaze.core.terms import terms_of
 from mammogaze.io.folder import FIGURES, REPORT
 from mammogaze.report.album import Album
 from mammogaze.report.blocks import MOST_ROWS, Gallery, Listing, Plot, Section, declared
-from mammogaze.report.contents import findings_of, sections_of
+from mammogaze.report.contents import findings_of, plots_of, sections_of
 from mammogaze.report.drawing import draw_figures
 from mammogaze.report.evidence import Evidence
 from mammogaze.report.gallery import tiles_of
@@ -30,6 +31,7 @@ MOST_BYTES = 24_000_000
 MOST_UNFOLDED = 3  # sections; in a longer report, each shows its findings and opens on a click
 # What a notebook shows of results that have no findings. Otherwise it is their first table.
 MAIN_TABLES = texture.ANOVA, texture.ART, masses.ROC, models.ERROR_MAP_ACCURACY, RECORDINGS
+_IMAGE_PLACE = re.compile(r"<img data-place=(\d+)")  # no text of a user's can hold a bare <
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("mammogaze.report"),
     autoescape=True,
@@ -55,20 +57,45 @@ def write_report(
     Without `pixels`, no image shows. Unless it lies `beside_tables`, it only names their files.
     """
     sections = sections_of(results, pixels=pixels)
-    figures = draw_figures(results, folder, sections, pixels=pixels, runner=runner)
+    album, places = Album(), [*plots_of(results, sections, pixels=pixels)]
+    lay_out = cache(partial(_laid_out, results, sections, album, places, pixels, beside_tables))
+    figures = draw_figures(
+        results, folder, sections, pixels=pixels, runner=runner.meanwhile(lay_out)
+    )
+
+    def image(place: re.Match[str]) -> str:
+        picture = figures.get(places[int(place[1])])
+        return f'<img src="{picture.source}" width="{picture.width_px}"' if picture else "<img"
+
+    page = _IMAGE_PLACE.sub(image, lay_out())
+    # The pictures come last, since they take the room that all else has left.
+    sources = album.sources(MOST_BYTES - len(page.encode()))
+    ending = _TEMPLATES.get_template("ending.html").render(pictures=sources)
+    (folder / REPORT).write_text(page + ending, encoding="utf-8")
+    return findings_of(results, sections)
+
+
+def _laid_out(
+    results: Results,
+    sections: Sequence[Section],
+    album: Album,
+    places: Sequence[str],
+    pixels: bool,
+    beside_tables: bool,
+) -> str:
+    """The page while its figures are drawn. Each stands as its number in `places`."""
     paragraphs, cited = methods_of(results, sections)
-    album, evidence = Album(), Evidence(results)
-    page = _TEMPLATES.get_template("report.html").render(
+    return _TEMPLATES.get_template("report.html").render(
         results=results,
         terms=terms_of(results),
         setting=_setting,
         sections=sections,
         opening=_opening(sections),
         holdings=partial(_holdings, pixels=pixels),
-        figures={figure["name"]: figure for figure in figures},
-        figure_files=partial(_figure_files, folder),
+        places=places,
+        FIGURES=FIGURES,
         tiles_of=partial(tiles_of, album=album),
-        evidence=evidence,
+        evidence=Evidence(results),
         methods=paragraphs,
         references=cited,
         viewer=viewer_data(results, album if pixels else None),
@@ -76,11 +103,6 @@ def write_report(
         pixels=pixels,
         beside_tables=beside_tables,
     )
-    # The pictures come last, since they take the room that all else has left.
-    sources = album.sources(MOST_BYTES - len(page.encode()))
-    ending = _TEMPLATES.get_template("ending.html").render(pictures=sources)
-    (folder / REPORT).write_text(page + ending, encoding="utf-8")
-    return findings_of(results, sections)
 
 
 def _opening(sections: Sequence[Section]) -> dict[str, list[tuple[int, str]]]:
@@ -103,11 +125,6 @@ def _holdings(section: Section, *, pixels: bool) -> str:
     nouns = {Plot: "figure", Listing: "table", Gallery: "gallery"}
     held = [count(kinds.count(kind), noun) for kind, noun in nouns.items() if kind in kinds]
     return series(held) if held else "More"
-
-
-def _figure_files(folder: Path, name: str) -> list[str]:
-    paths = (f"{FIGURES}/{name}.{kind}" for kind in ("pdf", "svg", "png"))
-    return [path for path in paths if (folder / path).exists()]
 
 
 def _scripts() -> dict[str, str]:
