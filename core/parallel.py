@@ -17,6 +17,7 @@ import numpy as np
 from mammogaze.core.arrays import Array
 from mammogaze.core.errors import InputError
 from mammogaze.core.files import code_checksum
+from mammogaze.core.process import allow_dask
 from mammogaze.core.workers import Result, Task, Workers, single_threaded, workers
 
 Progress = Callable[[str, int, int], None]
@@ -170,6 +171,7 @@ def _on_same_code(code: str, function: Callable[[Task], Result], task: Task) -> 
 
 
 def _connect(address: str) -> Any:
+    allow_dask()
     try:
         from distributed import Client
     except ImportError:

@@ -21,6 +21,7 @@ from mammogaze.core.stored_tables import (
     Chunks,
     GrowingArray,
     Turn,
+    as_stored,
     attributes_of,
     read_table,
     write_group,
@@ -74,20 +75,39 @@ class StoreWriter:
                 self._checksums[self.path / file] = digest
 
     def finish(self, results: Results) -> None:
+        self.write_arrays(results)
+        self.write_rest(results)
+
+    def write_arrays(self, results: Results) -> list[str]:
+        """With the settings and the provenance. Gives the names of the nodes so far."""
         if (self.path / _TALLIES).exists():
             shutil.rmtree(self.path / _TALLIES)
-        for array in self._growing.values():
+        while self._growing:
+            _, array = self._growing.popitem()
             array.close()
             self._checksums |= array.checksums
-        for name, table in results.tables.items():
-            schema = results.schemas.get(name) or DECLARED.get(name)
-            write_table(self.path / name, table, schema, terms_of(results))
         for name, arrays in results.arrays.items():
             if name not in self._copied:
                 storable = _with_object_text(arrays).drop_encoding()
                 storable.to_zarr(self.path / name, mode="w-", **_ZARR)
         for name in _ATTRIBUTES_ONLY:
             write_group(self.path / name, getattr(results, name))
+        return [node.name for node in self.path.iterdir()]
+
+    def foresee(self, results: Results, written: Collection[str]) -> Results:
+        """What `load_store` will give, before the tables have joined the `written` nodes."""
+        foreseen = Results(notes=[*map(str, results.notes)], title=results.title, seed=results.seed)
+        _open_nodes(self.path, written, foreseen)
+        for name, table in sorted(results.tables.items()):
+            foreseen.tables[name], schema = as_stored(name, table, results.schemas.get(name))
+            foreseen.schemas |= {name: schema} if schema else {}
+        return foreseen
+
+    def write_rest(self, results: Results) -> None:
+        """The tables, and then the root. Another process may do this."""
+        for name, table in results.tables.items():
+            schema = results.schemas.get(name) or DECLARED.get(name)
+            write_table(self.path / name, table, schema, terms_of(results))
         attributes = {
             "format": "mammogaze",
             "format_version": FORMAT_VERSION,
@@ -112,7 +132,13 @@ def load_store(path: Path, *, without: Collection[str] = (), verify: bool = True
     if verify:
         _verify(path, attributes["checksums"])
     results = Results(notes=attributes["notes"], title=attributes["title"], seed=attributes["seed"])
-    for name in sorted({file.split("/")[0] for file in attributes["checksums"]} - {*without}):
+    names = {file.split("/")[0] for file in attributes["checksums"]}
+    _open_nodes(path, names - {*without}, results)
+    return results
+
+
+def _open_nodes(path: Path, names: Collection[str], results: Results) -> None:
+    for name in sorted(names):
         about = attributes_of(path / name)
         if name in _ATTRIBUTES_ONLY:
             setattr(results, name, about)
@@ -123,7 +149,6 @@ def load_store(path: Path, *, without: Collection[str] = (), verify: bool = True
             node = xr.open_zarr(path / name, chunks=None, decode_timedelta=False, **_ZARR)
             # zarr lists them as its threads finish, and a figure's fingerprint would follow that.
             results.arrays[name] = _with_object_text(node[sorted(node.variables, key=str)])
-    return results
 
 
 def _root_attributes(path: Path) -> dict[str, Any]:

@@ -72,8 +72,7 @@ def write_table(
     if schema:
         key = [column.name for column in schema.key if column.name in table]
         attributes |= {"row": terms.reword(schema.row), "key": key}
-        declared = DECLARED.get(folder.name)
-        if schema is not declared and (declared is None or asdict(schema) != asdict(declared)):
+        if not _is_usual(folder.name, schema):
             attributes[DECLARATION] = asdict(schema)
     write_group(folder, attributes)
 
@@ -87,6 +86,19 @@ def read_table(folder: Path) -> tuple[pd.DataFrame, TableSchema | None]:
     columns = {name: next(floats) if key == MATRIX else values[key] for key, name in pairs}
     schema = TypeAdapter(TableSchema).validate_python(declaration) if declaration else None
     return pd.DataFrame(columns), schema
+
+
+def as_stored(
+    name: str, table: pd.DataFrame, schema: TableSchema | None
+) -> tuple[pd.DataFrame, TableSchema | None]:
+    """What `read_table` will give once this table is written."""
+    columns = {column: _plain_values(values) for column, values in table.items()}
+    return pd.DataFrame(columns), None if schema is None or _is_usual(name, schema) else schema
+
+
+def _is_usual(name: str, schema: TableSchema) -> bool:
+    declared = DECLARED.get(name)
+    return schema is declared or (declared is not None and asdict(schema) == asdict(declared))
 
 
 def _column_attributes(name: str, schema: TableSchema | None, terms: Terms) -> dict[str, str]:

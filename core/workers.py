@@ -9,7 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
@@ -18,14 +18,12 @@ from typing import Any, TypeVar
 from joblib.externals.loky import ProcessPoolExecutor
 from threadpoolctl import ThreadpoolController
 
-from mammogaze.core.memory import spare_memory_work
+from mammogaze.core.process import spare_needless_work
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 PARENT_POLL_S = 0.5
 IDLE_S = 300  # after which a worker ends
-# With more tasks a core, each worker has its next one at hand. With fewer, the last would wait.
-FEW_TASKS = 6
 # Threads hand out the tasks, and Python's usual 5 ms before their turn would starve the workers.
 THREAD_TURN_S = 0.0005
 
@@ -74,27 +72,33 @@ class Workers:
         side_work: Callable[[], object] | None = None,
     ) -> Iterator[Result]:
         """Results in order. This process does its `side_work`, then any task that is free."""
+        futures = {at: Future[Result]() for at in range(len(tasks))}
+        free, usual_turn_s = deque(futures.items()), sys.getswitchinterval()
 
-        def send(task: Task) -> Result:
-            return self.submit(partial(function, task)).result()
+        def take_one(run: Callable[[Callable[[], Result]], Result]) -> None:
+            with suppress(IndexError):  # another has just taken the last
+                at, future = free.popleft()
+                _settle(future, partial(run, partial(function, tasks[at])))
 
-        at_once = self.count * (2 if len(tasks) > FEW_TASKS * (self.count + 1) else 1)
-        senders, usual_turn_s = ThreadPoolExecutor(at_once), sys.getswitchinterval()
-        futures = {at: senders.submit(send, task) for at, task in enumerate(tasks)}
-        free = deque(futures)
+        def send(spared: int) -> None:
+            while len(free) > spared:
+                take_one(lambda work: self.submit(work).result())
+
+        # Each worker has its next task at hand, but for the last few, which would only wait there.
+        for spared in [0] * self.count + [2 * (self.count + 1)] * self.count:
+            threading.Thread(target=send, args=[spared], daemon=True).start()
         sys.setswitchinterval(THREAD_TURN_S)
         try:
             if side_work:
                 side_work()
             for at in range(len(tasks)):
                 while free and not futures[at].done():
-                    if (mine := free.popleft()) >= at and futures[mine].cancel():
-                        futures[mine] = _done_here(partial(function, tasks[mine]))
+                    take_one(single_threaded)
                 yield futures[at].result()
                 del futures[at]
         finally:
             sys.setswitchinterval(usual_turn_s)
-            senders.shutdown(wait=False, cancel_futures=True)
+            free.clear()
             if not all(future.done() for future in futures.values()):
                 self.stop()
 
@@ -137,14 +141,14 @@ def _thread_pools(modules_loaded: int) -> Any:
     return ThreadpoolController()
 
 
-def _done_here(work: Callable[[], Result]) -> Future[Result]:
+def _settle(future: Future[Result], work: Callable[[], Result]) -> None:
     """An error waits for its turn, so that the same one is told on any number of cores."""
-    future = Future[Result]()
     try:
-        future.set_result(single_threaded(work))
-    except Exception as error:
+        future.set_result(work())
+    except BaseException as error:
         future.set_exception(error)
-    return future
+        if isinstance(error, KeyboardInterrupt) and not threading.current_thread().daemon:
+            raise  # Ctrl+C
 
 
 def _is_queued(future: Future[Any]) -> bool:
@@ -158,7 +162,7 @@ def _import(modules: Sequence[str]) -> None:
 
 
 def _start_worker(parent_id: int) -> None:
-    spare_memory_work()
+    spare_needless_work()
     _end_with_parent(parent_id)
 
 

@@ -1,7 +1,9 @@
 """The regions of each reading, each with its outcome, and its patches of background."""
 
+from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
@@ -57,6 +59,7 @@ class MissSettings(Settings):
     )
 
 
+FEW_CELLS = 4096
 _PLACE = ["x", "y", "slice", "dwell_ms", *SCALE]
 Slice = tuple[str, int]  # a view's name, and a number
 COLUMNS = ["reading", "view", "kind", "outcome", "reported", "lesion", *_PLACE]
@@ -158,18 +161,30 @@ def _draw(
     count: int, rooms: Mapping[Slice, Bools], scene: Scene, reach_slices: int
 ) -> Iterator[tuple[str, int, float, float]]:
     for _ in range(count):
-        places = np.cumsum([0, *map(np.count_nonzero, rooms.values())])
-        if not places[-1]:
+        sizes = [int(np.count_nonzero(room)) for room in rooms.values()]
+        if not any(sizes):
             return
-        drawn = places[1:].searchsorted(scene.rng.integers(places[-1]), side="right")
+        drawn = bisect([*accumulate(sizes)], int(scene.rng.integers(sum(sizes))))
         (view, number), room = list(rooms.items())[drawn]
         grid, (width, height) = scene.tissue[view][number - 1], scene.patch_px(view)
-        cell = divmod(int(scene.rng.choice(np.flatnonzero(room))), room.shape[1])
+        cell = divmod(_nth_true(room.ravel(), int(scene.rng.integers(sizes[drawn]))), room.shape[1])
         top, left = (index * grid.step_px for index in cell)
         for (other_view, other), room in rooms.items():
             if other_view == view and abs(other - number) <= reach_slices:
                 grid.keep_off(room, (width, height), (left, top), (left + width, top + height))
         yield view, number, left + width / 2, top + height / 2
+
+
+def _nth_true(flags: Bools, number: int) -> int:
+    """`np.flatnonzero(flags)[number]`. Counting by halves is quicker than listing them all."""
+    start = 0
+    while len(flags) > FEW_CELLS:
+        half = len(flags) // 2
+        if number < (before := int(np.count_nonzero(flags[:half]))):
+            flags = flags[:half]
+        else:
+            flags, start, number = flags[half:], start + half, number - before
+    return start + int(flags.nonzero()[0][number])
 
 
 def _by_reading(parts: list[pd.DataFrame]) -> pd.DataFrame:

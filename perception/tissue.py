@@ -53,7 +53,8 @@ class TissueGrid:
         """How much of a window is tissue, judged at every few pixels."""
         rows = slice(max(int(top), 0), int(top + height), self.step_px)
         columns = slice(max(int(left), 0), int(left + width), self.step_px)
-        return float(self.mask(rows)[:, columns].mean())
+        probed = self.mask(rows)[:, columns]
+        return int(np.count_nonzero(probed)) / probed.size
 
     def room(self, size_px: Pair, avoid: Floats) -> Bools:
         """The cells at which a patch can start, to lie in healthy tissue and hold no such point."""

@@ -5,6 +5,7 @@ high-pass along x only and 3 along y only. A band's name is its parent's number 
 the patch is number 0, its bands 00 to 03 are numbers 1 to 4, and so on, level by level.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache, lru_cache, reduce
 from itertools import product
@@ -33,6 +34,7 @@ _SPLITS = {  # by PyWavelets' names: y then x, "d" for high-pass
     "ad": "high-pass along x",
     "da": "high-pass along y",
 }
+_NAME = re.compile(r"band_\d+")
 _BATCH = 2  # patches whose packets fit the processor's cache
 
 
@@ -141,13 +143,19 @@ def every_band() -> dict[str, Band]:
     return _bands("undecimated", MOST_LEVELS)
 
 
+def band_named(name: str) -> Band | None:
+    """The band of that name among `every_band`, without listing the thousands that lie deeper."""
+    depths = range(1, MOST_LEVELS + 1) if _NAME.fullmatch(str(name)) else ()
+    return next(filter(None, (_bands("undecimated", depth).get(name) for depth in depths)), None)
+
+
 def is_band(name: str) -> bool:
     """Whether this is the documented name of a band, at any depth.
 
     >>> is_band("band_43"), is_band("band_44"), is_band("bandwidth")
     (True, False, False)
     """
-    return name in every_band()
+    return band_named(name) is not None
 
 
 def equal_bands(settings: BandSettings) -> dict[str, str]:

@@ -18,8 +18,8 @@ from mammogaze.core.tables import Table
 from mammogaze.texture.bands import (
     BandSettings,
     WaveletBands,
+    band_named,
     distinct_bands,
-    every_band,
     tissue_energies,
 )
 from mammogaze.texture.places import PlaceMap
@@ -293,11 +293,11 @@ def place_free_columns(
 
 def columns_beside(names: Sequence[str], columns: Collection[str], kind: str) -> dict[str, str]:
     """For each band that has one, its column of that kind. Equal bands share the first one's."""
-    beside, bands = {}, every_band()
-    for name in filter(bands.__contains__, names):
-        candidates = (getattr(bands[source], kind) for source in (name, bands[name].same_as))
+    beside = {}
+    for band in filter(None, map(band_named, names)):
+        candidates = (getattr(source, kind) for source in (band, band_named(band.same_as)))
         if column := next(filter(columns.__contains__, candidates), None):
-            beside[name] = column
+            beside[band.name] = column
     return beside
 
 

@@ -256,8 +256,9 @@ def _add_analyses(study: Study, stages: Stages, results: Results, runner: Runner
         regions = results[REGIONS]
         classify = cache(partial(_classify, study, stages, regions, runner.meanwhile(add_tests)))
     if "masses" in study.settings.sections:
-        of_masses = _measure_masses(study, stages, runner.meanwhile(classify))
-        _add_selection(study, stages, of_masses, runner.meanwhile(add_tests))
+        busy = runner.meanwhile(lambda: (classify(), add_tests()))
+        of_masses = _measure_masses(study, stages, busy)
+        _add_selection(study, stages, of_masses, runner)
     classified = classify()
     add_tests()
     results.update(classified)

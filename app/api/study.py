@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -159,11 +160,12 @@ def _write_study(
     """Fill the folder. `analysed` gets the notes, the findings, and the tables as stored."""
     assert job.out
     store = StoreWriter(folder / STORE)
-    results = analyse_study(study, job.runner, store=store, earlier=job.out / STORE)
-    with job.runner.beside(partial(_write_tables, replace(results, arrays={}), folder)):
-        store.finish(results)
+    runner = job.runner.meanwhile(partial(import_module, "mammogaze.report.page"))
+    results = analyse_study(study, runner, store=store, earlier=job.out / STORE)
+    written = store.write_arrays(results)
+    with job.runner.beside(partial(_write_tables, replace(results, arrays={}), store, folder)):
         _write_files(art.model_files(results) | discriminant.model_files(results), folder)
-        as_stored = load_store(folder / STORE, verify=False)
+        as_stored = store.foresee(results, written)
         from mammogaze.report.page import write_report  # slow to import
 
         findings = write_report(as_stored, folder, pixels=pixels, runner=job.runner)
@@ -171,7 +173,8 @@ def _write_study(
     analysed.tables, analysed.schemas = as_stored.tables, as_stored.schemas
 
 
-def _write_tables(results: plain.Results, folder: Path) -> None:
+def _write_tables(results: plain.Results, store: StoreWriter, folder: Path) -> None:
+    store.write_rest(results)
     stored.write_tables(results.tables, folder / TABLES)
     _write_files(workbook_files(results), folder)
 

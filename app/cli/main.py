@@ -1,7 +1,5 @@
 """The `mammogaze` command."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -11,7 +9,7 @@ from typing import Annotated
 import typer
 
 from mammogaze.cli import experiments, images, logs, performance, scanpaths, study, tables
-from mammogaze.core.memory import spare_memory_work
+from mammogaze.core.process import spare_needless_work
 
 app = typer.Typer(
     help="Gaze, image texture and reader performance for medical-image perception research.",
@@ -38,8 +36,7 @@ def _before_any_command(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe lacks most characters
-    atexit.register(gc.freeze)  # or Python ends with seconds of sweeping the libraries' objects
-    spare_memory_work()
+    spare_needless_work()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are the workers' to use
     # Where psutil is installed, joblib replaces a worker that has grown, and nothing is lost.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="joblib")

@@ -70,10 +70,12 @@ class StyledFigure(Figure):
     """A figure that keeps the style whenever it is drawn, and that a notebook can show."""
 
     def draw(self, renderer: RendererBase) -> None:
+        if matplotlib.rcParams["svg.hashsalt"] == RC_PARAMS["svg.hashsalt"]:  # styled already
+            return super().draw(renderer)
         # A file's fonts are written after its drawing, and both must be of one type.
         of_file = matplotlib.rcParams.find_all(r"^(pdf|ps)\.|svg.fonttype")
         with styled(), matplotlib.rc_context(of_file):  # ticks are made only now
-            super().draw(renderer)
+            return super().draw(renderer)
 
     def as_bytes(self, kind: str, dpi: int) -> bytes:
         with styled(), io.BytesIO() as content:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,7 +11,8 @@ import numpy as np
 import pandas as pd
 import pydantic_core
 
-MANY_ROWS = 1000
+MANY_ROWS, ROWS_AT_ONCE = 1000, 10_000
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _FORMULA = re.compile(r"(?![+-]\d*\.?\d+$)\s*[=+\-@]|[\t\r]")
 
 
@@ -18,8 +20,6 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     """UTF-8. Text that starts like a formula gets an apostrophe, which our reader takes off."""
     text = [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]
     guarded = table.copy(deep=False)
-    for at in np.flatnonzero(table.dtypes == np.float64) if len(table) > MANY_ROWS else ():
-        guarded.isetitem(at, pd.Series(_digits(table.iloc[:, at]), table.index, object))
     plain_ascii = all(str(name).isascii() for name in table.columns)
     for name in text:
         cells = {cell: _guarded(cell) for cell in table[name].dropna().unique()}
@@ -28,15 +28,32 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
             guarded[name] = table[name].astype("category").map(cells, na_action="ignore")
     # Excel needs the byte-order mark to read accents, and other programs do best without it.
     encoding = "utf-8" if plain_ascii else "utf-8-sig"
-    guarded.rename(columns=_guarded).to_csv(
-        path, index=False, encoding=encoding, lineterminator="\n"
-    )
+    guarded = guarded.rename(columns=_guarded)
+    is_plain = all(dtype in (float, int, bool, "str") for dtype in guarded.dtypes)
+    is_long = is_plain and len(table) > MANY_ROWS and table.shape[1] > 1
+    with path.open("w", encoding=encoding, newline="") as file:
+        guarded[: 0 if is_long else None].to_csv(file, index=False, lineterminator="\n")
+        for start in range(0, len(table), ROWS_AT_ONCE) if is_long else ():
+            file.write(_lines(guarded[start : start + ROWS_AT_ONCE]))
 
 
-def _digits(numbers: pd.Series) -> list[str]:
-    """The shortest that read back exactly, as pandas writes them, but five times as fast."""
-    text = pydantic_core.to_json(numbers.tolist(), inf_nan_mode="constants").decode()
-    return text[1:-1].replace("NaN", "").replace("Infinity", "inf").split(",")
+def _lines(rows: pd.DataFrame) -> str:
+    """As pandas would write them, in a third of the time. Numbers keep every digit."""
+    parts: list[list[str]] = []
+    for are_floats, run in groupby(rows.items(), lambda named: named[1].dtype == float):
+        columns = [column for _, column in run]
+        if are_floats:
+            text = pydantic_core.to_json(np.transpose(columns).tolist(), inf_nan_mode="constants")
+            digits = text.decode()[2:-2].replace("NaN", "").replace("Infinity", "inf")
+            parts.append(digits.split("],["))
+        else:
+            for codes, cells in map(pd.factorize, columns):
+                parts.append(np.array([*map(_quoted, map(str, cells)), ""], object)[codes].tolist())
+    return "\n".join(map(",".join, zip(*parts, strict=True))) + "\n"
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
 
 
 def write_workbook(sheets: Mapping[str, pd.DataFrame], path: Path | BinaryIO) -> None:

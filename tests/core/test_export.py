@@ -32,6 +32,16 @@ def test_json_has_null_for_what_is_missing_or_infinite():
     assert json.loads(printed) == {"t": [{"F": None}, {"F": None}, {"F": 2.5}]}
 
 
+def test_a_long_table_is_written_as_pandas_writes_it(tmp_path):
+    names = ["a,b", 'say "no"', "two\nlines", " Zoë ", "NaN", "", None]
+    rng, rows = np.random.default_rng(1), 10_500
+    table = pd.DataFrame({"name, in full": pd.array(names * 1500, "str"), "n": range(rows)})
+    table = table.assign(x=rng.random(rows) + 1, y=[np.nan, -2.0] * 5250, on=table.n > 5, z=np.nan)
+    write_csv(table, tmp_path / "t.csv")
+    expected = table.to_csv(index=False, lineterminator="\n").encode("utf-8-sig")
+    assert (tmp_path / "t.csv").read_bytes() == expected
+
+
 def test_a_long_table_keeps_every_digit_and_gap(tmp_path):
     values = np.tile([0.1 + 0.2, -1 / 3, 1e-300, 2.5e22, 7.0, np.nan, np.inf, -np.inf], 200)
     write_csv(pd.DataFrame({"row": range(len(values)), "value": values}), tmp_path / "t.csv")
