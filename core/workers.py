@@ -22,6 +22,7 @@ from mammogaze.core.process import spare_needless_work
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Waiting = tuple[Callable[[], Any], Future[Any]]  # a task, and where its result goes
 PARENT_POLL_S = 0.5
 IDLE_S = 300  # after which a worker ends
 # Threads hand out the tasks, and Python's usual 5 ms before their turn would starve the workers.
@@ -33,7 +34,7 @@ class Workers:
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self._lock, self._sent = threading.Lock(), set[Future[Any]]()
+        self._changed, self._sent = threading.Condition(), set[Future[Any]]()
         self._pool = ProcessPoolExecutor(
             count,
             timeout=IDLE_S,
@@ -43,10 +44,10 @@ class Workers:
         )
 
     def submit(self, work: Callable[[], Result]) -> Future[Result]:
-        with self._lock:
+        with self._changed:
             future: Future[Result] = self._pool.submit(_in_worker, Path.cwd(), work)
             self._sent.add(future)
-        future.add_done_callback(self._sent.discard)
+        future.add_done_callback(self._note_done)
         return future
 
     def load(self, *modules: str) -> None:
@@ -73,43 +74,56 @@ class Workers:
     ) -> Iterator[Result]:
         """Results in order. This process does its `side_work`, then any task that is free."""
         futures = {at: Future[Result]() for at in range(len(tasks))}
-        free, usual_turn_s = deque(futures.items()), sys.getswitchinterval()
-
-        def take_one(run: Callable[[Callable[[], Result]], Result]) -> None:
-            with suppress(IndexError):  # another has just taken the last
-                at, future = free.popleft()
-                _settle(future, partial(run, partial(function, tasks[at])))
-
-        def send(spared: int) -> None:
-            while len(free) > spared:
-                take_one(lambda work: self.submit(work).result())
-
-        # Each worker has its next task at hand, but for the last few, which would only wait there.
-        for spared in [0] * self.count + [2 * (self.count + 1)] * self.count:
-            threading.Thread(target=send, args=[spared], daemon=True).start()
+        free = deque((partial(function, tasks[at]), future) for at, future in futures.items())
+        threading.Thread(target=self._hand_out, args=[free], daemon=True).start()
+        usual_turn_s = sys.getswitchinterval()
         sys.setswitchinterval(THREAD_TURN_S)
         try:
             if side_work:
                 side_work()
             for at in range(len(tasks)):
-                while free and not futures[at].done():
-                    take_one(single_threaded)
+                while not futures[at].done() and (taken := self._take(free)):
+                    work, future = taken
+                    _settle(future, partial(single_threaded, work), Exception)
                 yield futures[at].result()
                 del futures[at]
         finally:
             sys.setswitchinterval(usual_turn_s)
-            free.clear()
+            with self._changed:
+                free.clear()
             if not all(future.done() for future in futures.values()):
                 self.stop()
 
     def stop(self) -> None:
         """At once, whatever they are doing, so that none writes to a folder that is given up."""
-        with self._lock:
-            latest = time.monotonic() + 1
-            # loky's own thread fails on a task that it has not yet queued.
-            while time.monotonic() < latest and not all(map(_is_queued, self._sent.copy())):
-                time.sleep(0.001)
-            self._pool.shutdown(kill_workers=True)
+        latest = time.monotonic() + 1
+        # loky's own thread fails on a task that it has not yet queued.
+        while time.monotonic() < latest and not all(map(_is_queued, self._sent.copy())):
+            time.sleep(0.001)
+        self._pool.shutdown(kill_workers=True)
+
+    def _take(self, free: deque[Waiting]) -> Waiting | None:
+        with self._changed:
+            return free.popleft() if free else None
+
+    def _hand_out(self, free: deque[Waiting]) -> None:
+        """A worker has its next task at hand, but for the last few, which would only wait there."""
+        with self._changed:
+            while free:
+                depth = 2 if len(free) > 2 * (self.count + 1) else 1
+                if len(self._sent) >= depth * self.count:
+                    self._changed.wait()
+                    continue
+                work, future = free.popleft()
+                try:
+                    self.submit(work).add_done_callback(partial(_pass_on, future))
+                except Exception as error:  # a worker has died, or none can start
+                    future.set_exception(error)
+
+    def _note_done(self, future: Future[Any]) -> None:
+        with self._changed:
+            self._sent.discard(future)
+            self._changed.notify_all()
 
 
 _kept: dict[int, Workers] = {}
@@ -141,14 +155,16 @@ def _thread_pools(modules_loaded: int) -> Any:
     return ThreadpoolController()
 
 
-def _settle(future: Future[Result], work: Callable[[], Result]) -> None:
+def _settle(future: Future[Result], work: Callable[[], Result], kept: type[BaseException]) -> None:
     """An error waits for its turn, so that the same one is told on any number of cores."""
     try:
         future.set_result(work())
-    except BaseException as error:
+    except kept as error:
         future.set_exception(error)
-        if isinstance(error, KeyboardInterrupt) and not threading.current_thread().daemon:
-            raise  # Ctrl+C
+
+
+def _pass_on(future: Future[Result], done: Future[Result]) -> None:
+    _settle(future, done.result, BaseException)
 
 
 def _is_queued(future: Future[Any]) -> bool:
