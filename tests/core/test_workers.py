@@ -1,0 +1,109 @@
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from mammogaze.core.parallel import Runner
+
+pytestmark = pytest.mark.slow
+
+
+def by_workers(runner, function, tasks):
+    """The main process is kept busy until a worker has surely taken the first task."""
+    return list(runner.meanwhile(partial(time.sleep, 0.2)).map(function, tasks, ""))
+
+
+def started(jobs):
+    runner = Runner(jobs)
+    with runner.beside(int):
+        return runner
+
+
+@pytest.mark.parametrize("jobs", [2, 4])
+def test_results_keep_their_order_and_every_core_takes_part(jobs):
+    def square(number):
+        time.sleep(0.05 * (number % 3))
+        return number**2, os.getpid()
+
+    squares, ids = zip(*started(jobs).map(square, range(20 * jobs), ""), strict=True)
+    assert squares == tuple(number**2 for number in range(20 * jobs))
+    assert (len(set(ids)), os.getpid() in ids) == (jobs, True)
+
+
+@pytest.mark.parametrize("jobs", [1, 2, 3])
+def test_the_first_task_to_fail_is_told_though_a_later_one_fails_sooner(jobs):
+    def failing(number):
+        time.sleep(0.3 if number == 1 else 0)
+        if number:
+            raise ValueError(f"task {number}")
+
+    with pytest.raises(ValueError, match="task 1"):
+        list(started(jobs).map(failing, range(6), ""))
+
+
+def test_workers_read_relative_paths_from_where_the_caller_now_is(tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        Path("log").write_text(name)
+        assert set(by_workers(started(2), Path.read_text, [Path("log")] * 4)) == {name}
+
+
+def test_busy_and_idle_workers_end_when_their_parent_is_killed():
+    code = (
+        "import time; from mammogaze.core.parallel import Runner\n"
+        "with Runner(3).beside(lambda: (print('working', flush=True), time.sleep(60))):\n"
+        "    time.sleep(60)"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-P", "-c", code], **pipes) as parent:
+        assert parent.stdout.readline().strip() == b"working"
+        parent.kill()
+        parent.communicate(timeout=30)  # the pipe stays open while any worker lives
+
+
+def test_a_worker_that_died_between_calls_is_replaced():
+    [first] = by_workers(started(2), lambda _: os.getpid(), [0])
+    assert first != os.getpid()
+    os.kill(first, signal.SIGTERM)
+    time.sleep(0.5)
+    assert by_workers(started(2), lambda _: os.getpid(), [0]) not in ([first], [os.getpid()])
+
+
+def test_side_work_may_use_the_same_workers():
+    runner, inner = Runner(2), []
+    busy = runner.meanwhile(lambda: inner.extend(runner.map(abs, [-4, -5], "Inner")))
+    assert (list(busy.map(abs, [-1, -2, -3], "Outer")), inner) == ([1, 2, 3], [4, 5])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("after_s", [0, 0.001, 0.003, 0.2])
+def test_an_error_in_side_work_stops_the_tasks_quietly(tmp_path, after_s):
+    def write_late(name):
+        time.sleep(0.6)
+        (tmp_path / name).touch()
+
+    with pytest.raises(ZeroDivisionError):
+        list(started(2).meanwhile(lambda: time.sleep(after_s) or 1 / 0).map(write_late, "abcd", ""))
+    time.sleep(0.7)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_work_beside_a_block_is_done_at_its_end_and_its_error_is_told(tmp_path, jobs):
+    with Runner(jobs).beside((tmp_path / "done").touch):
+        pass
+    assert (tmp_path / "done").exists()
+    with pytest.raises(FileNotFoundError), Runner(jobs).beside((tmp_path / "no/folder").touch):
+        pass
+
+
+def test_a_process_that_may_have_no_children_does_its_tasks_itself(monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    assert set(by_workers(Runner(2), lambda _: os.getpid(), range(4))) == {os.getpid()}
