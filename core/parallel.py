@@ -40,18 +40,18 @@ class Runner:
     scheduler: str | None = None
     checkpoints: Path | None = None
     progress: Progress | None = None
-    side_work: Callable[[], object] | None = None
+    side_work: tuple[Callable[[], object], ...] = ()
 
     @property
     def cores(self) -> int:
         return self.jobs or int(joblib.cpu_count())
 
     def meanwhile(self, work: Callable[[], object]) -> "Runner":
-        """A runner that calls `work` here while its workers are busy: never, once or many times.
+        """A runner that also calls `work` here while its workers work: never, once or many times.
 
         So give it a cached function, and call that when its result is needed.
         """
-        return replace(self, side_work=work)
+        return replace(self, side_work=(*self.side_work, work))
 
     def prepare(self, *modules: str) -> None:
         """Let the workers start and import these modules, while this process goes on."""
@@ -115,7 +115,8 @@ class Runner:
         return workers(self.cores - 1) if self.cores > 1 and may_start else None
 
     def _local(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
-        if len(tasks) + bool(self.side_work) > 1 and (others := self._workers()):
+        is_shared = len(tasks) > 1 or (tasks and self.side_work)
+        if is_shared and (others := self._workers()):
             return others.map(function, tasks, self.side_work)
         return (single_threaded(partial(function, task)) for task in tasks)
 

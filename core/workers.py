@@ -70,7 +70,7 @@ class Workers:
         self,
         function: Callable[[Task], Result],
         tasks: Sequence[Task],
-        side_work: Callable[[], object] | None = None,
+        side_work: Sequence[Callable[[], object]] = (),
     ) -> Iterator[Result]:
         """Results in order. This process does its `side_work`, then any task that is free."""
         futures = {at: Future[Result]() for at in range(len(tasks))}
@@ -79,8 +79,8 @@ class Workers:
         usual_turn_s = sys.getswitchinterval()
         sys.setswitchinterval(THREAD_TURN_S)
         try:
-            if side_work:
-                side_work()
+            for work in side_work:
+                work()
             for at in range(len(tasks)):
                 while not futures[at].done() and (taken := self._take(free)):
                     work, future = taken

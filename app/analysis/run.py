@@ -256,8 +256,7 @@ def _add_analyses(study: Study, stages: Stages, results: Results, runner: Runner
         regions = results[REGIONS]
         classify = cache(partial(_classify, study, stages, regions, runner.meanwhile(add_tests)))
     if "masses" in study.settings.sections:
-        busy = runner.meanwhile(lambda: (classify(), add_tests()))
-        of_masses = _measure_masses(study, stages, busy)
+        of_masses = _measure_masses(study, stages, runner.meanwhile(classify).meanwhile(add_tests))
         _add_selection(study, stages, of_masses, runner)
     classified = classify()
     add_tests()

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import is_dataclass
 from enum import Enum
-from functools import partial
+from functools import cache, partial
 from importlib import resources
 from pathlib import Path
 from types import FunctionType, NoneType
@@ -55,11 +55,13 @@ def draw_figures(
     figures, plots = folder / FIGURES, plots_of(results, sections, pixels=pixels)
     figures.mkdir()
     earlier, code = folder.parents[1] / FIGURES if folder.match(STAGING) else None, _code()
-    tasks = [(plot, _fingerprint(code, plot)) for plot in plots.values()]
-    tasks = [task for task in tasks if not (earlier and _copy_unchanged(earlier, figures, *task))]
-    drawn = runner.map(partial(_drawn, figures), tasks, "Drawing figures")
-    pictures = {plot.name: picture for (plot, _), picture in zip(tasks, drawn, strict=True)}
-    return {name: pictures.get(name) or _picture(figures, plot) for name, plot in plots.items()}
+    tasks = {name: (plot, _fingerprint(code, plot)) for name, plot in plots.items()}
+    kept = [name for name in tasks if earlier and _copy_unchanged(earlier, figures, *tasks[name])]
+    of_kept = cache(lambda: {name: _picture(figures, plots[name]) for name in kept})
+    changed = {name: task for name, task in tasks.items() if name not in kept}
+    draw = partial(_drawn, figures)
+    drawn = runner.meanwhile(of_kept).map(draw, [*changed.values()], "Drawing figures")
+    return dict(zip(changed, drawn, strict=True)) | of_kept()
 
 
 def _drawn(folder: Path, task: tuple[Plot, str | None]) -> Picture:
