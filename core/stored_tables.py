@@ -154,11 +154,11 @@ class GrowingArray:
 
 
 class Piece(NamedTuple):
-    """Rows of a growing array: those `before` and `after` any chunks that are written already."""
+    """A task's rows: those `before` any chunks that are written already, and some `after`."""
 
-    before: Array
+    before: Sequence[Array]
     chunks: Chunks
-    after: Array
+    after: Sequence[Array]
 
 
 @dataclass(frozen=True)
@@ -176,15 +176,16 @@ class Turn:
     def announce(self, rows: int) -> None:
         (self.tally / f"{self.number}_{rows}").touch()
 
-    def write(self, values: Array) -> Piece:
+    def write(self, values: Sequence[Array]) -> Piece:
         """It never waits: while an earlier task's number is unknown, all rows are left over."""
         announced = (map(int, file.name.split("_")) for file in self.tally.glob("[0-9]*_*"))
         earlier = [rows for number, rows in announced if number < self.number]
-        first, step = sum(earlier), _rows_per_chunk(values)
-        start = -first % step if len(earlier) == self.number else len(values)
-        chunks: dict[Path, str] = {}
-        for at in range(start, len(values) - step + 1, step):
-            chunks |= _write_chunk(self.folder, first + at, values[at : at + step])
+        if len(earlier) < self.number or not values:
+            return Piece(values, NO_CHUNKS, [])
+        first, step = sum(earlier), _rows_per_chunk(values[0][None])
+        start, chunks = -first % step, dict[Path, str]()
+        for at in range(start, len(values) - step, step):
+            chunks |= _write_chunk(self.folder, first + at, np.array(values[at : at + step]))
         return Piece(values[:start], chunks, values[start + len(chunks) * step :])
 
 

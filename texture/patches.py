@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import ClassVar, Generic, Literal, TypeVar
 
@@ -73,20 +73,20 @@ def measure_patches(
     *,
     side_px: int,
     tissue: Bools | None = None,
-    into: Sequence[Floats] | Floats = (),
+    into: list[Floats] | None = None,
 ) -> pd.DataFrame:
     """The features of the patches at rows of (x, y, width, height), in the rows' order.
 
     A window that is repeated is measured once. Relative features need the `tissue`. Few patches
-    are in memory at a time: to keep them, give an array for each to be written `into`.
+    are in memory at a time: to keep them, give a list for them to be added `into`.
     """
     distinct, repeated = np.unique(windows, axis=0, return_inverse=True)
-    parts = []
-    for number, batch in enumerate(in_batches(pixels, distinct, side_px)):
+    parts, kept = [], list[Floats]()
+    for batch in in_batches(pixels, distinct, side_px):
         parts.append(family.compute(batch).to_numpy())
-        rows = np.flatnonzero(repeated // PATCHES_AT_ONCE == number).tolist()
-        for row in rows if len(into) else ():
-            into[row][:] = batch[repeated[row] % PATCHES_AT_ONCE]
+        kept.extend(() if into is None else batch)
+    if into is not None:
+        into += [kept[at] for at in repeated]
     features, sizes_px = np.vstack(parts), distinct[:, 2:]
     if family.relative:
         assert tissue is not None

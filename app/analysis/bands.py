@@ -119,10 +119,11 @@ def _measure_image(
     image, centers, size_px = view.read(), rows.to_numpy(), (side_px, side_px)
     tissue = view.tissue_in(image.pixels) if family.relative or survey else None
     windows, surveyed = windows_at(centers, size_px), None
-    patches = np.empty((len(windows) if keep else 0, side_px, side_px), np.float32)
+    kept: list[Floats] = []
     energies = measure_patches(
-        image.pixels, windows, family, side_px=side_px, tissue=tissue, into=patches
+        image.pixels, windows, family, side_px=side_px, tissue=tissue, into=kept if keep else None
     )
+    patches = np.array(kept, np.float32).reshape(-1, side_px, side_px)
     if survey and view.patient and tissue is not None and (breast := PlaceMap.of(tissue)).facing:
         texture = Survey.of(
             image.pixels, breast, centers, size_px=size_px, side_px=side_px, bands=family.settings

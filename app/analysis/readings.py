@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -131,8 +132,9 @@ def search_of(study: Study, gaze: StudyGaze) -> Search:
 def _keep_pixels(case: CaseRegions, store: ArraySink) -> None:
     before, chunks, after = case.patches
     for patches, behind in ((before, NO_CHUNKS), (after, chunks)):
-        if len(patches) or behind:
-            store.append(PATCHES, xr.Dataset({PATCH: (("region", "y", "x"), patches)}), behind)
+        if patches:
+            rows = xr.Dataset({PATCH: (("region", "y", "x"), np.array(patches))})
+            store.append(PATCHES, rows, behind)
     for name, arrays in case.previews.items():
         store.append(name, arrays)
 

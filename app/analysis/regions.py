@@ -92,8 +92,7 @@ def measure_case(method: Method, case: Case) -> CaseRegions:
     regions[_PATCH_SIZE] = regions[SCALE].to_numpy(float) * patch_deg
     # In an order of their own, which the order of the study's rows cannot change.
     ordered = regions.sort_values(["slice", "x", "y", "outcome", "reader"])
-    side_px, previews = method.patches.side_px, Previews(case.views)
-    patches, textures = np.empty((len(regions), side_px, side_px), np.float32), []
+    previews, patch_of, textures = Previews(case.views), dict[int, Floats](), []
     notes: list[str] = []
     greys: list[tuple[File, Greys]] = []
     surveyed, failures = [], []
@@ -109,8 +108,9 @@ def measure_case(method: Method, case: Case) -> CaseRegions:
             rows = of_view.index[of_view.slice == image.slice]
             if len(rows) or image.slice in stack.sampled:
                 windows = regions.loc[rows, ["x", "y", *_PATCH_SIZE]].to_numpy(float)
-                into = [patches[row] for row in rows]
+                into: list[Floats] = []
                 texture, survey = _measure(method, stack, image, windows, size_px, into)
+                patch_of |= zip(rows, into, strict=True)
                 textures.append(texture.set_axis(rows))
                 surveys += [survey] if survey else []
         greys.append((view.source_name, image.greys))
@@ -118,10 +118,11 @@ def measure_case(method: Method, case: Case) -> CaseRegions:
             width_mm = size_px[0] * view.pixel_mm[0] if view.pixel_mm else np.nan
             about = view.patient, view.case, name, size_px[0], width_mm
             surveyed.append(Surveyed(Survey.of_slices(surveys), of_view.index, *about))
+    patches = [patch_of[row] for row in regions.index]
     return CaseRegions(
         readings=search.readings,
         regions=regions.drop(columns="reader").join(pd.concat(textures)),
-        patches=case.turn.write(patches) if case.turn else Piece(patches, NO_CHUNKS, patches[:0]),
+        patches=case.turn.write(patches) if case.turn else Piece(patches, NO_CHUNKS, []),
         surveyed=surveyed,
         previews=previews.arrays(),
         tissue_shares=[_tissue_share(stack) for stack in stacks.values()],

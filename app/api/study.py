@@ -28,6 +28,8 @@ from mammogaze.study.proposal.lines import require_filled_in
 from mammogaze.study.settings import STUDY_FILE
 from mammogaze.study.template import write_template
 
+_FOR_FIGURES = "mammogaze.report.page", "matplotlib.backends.backend_pdf", "fontTools.subset"
+
 
 class Study(model.Study):
     """A study made of DataFrames and arrays, with no files. `run` and `check` take it.
@@ -128,6 +130,7 @@ def run(
     """
     if not isinstance(study, Study):
         require_filled_in(Path(study))
+        Runner(jobs).prepare(__name__, *_FOR_FIGURES)
     loaded = study if isinstance(study, Study) else load_study(study, accept, Runner(jobs))
     loaded = loaded.but(seed=seed, accept=accept)
     require_analysable(loaded)

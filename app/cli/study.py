@@ -53,7 +53,7 @@ def run(
     """Analyse a study, and write its report, tables and figures."""
     from mammogaze.core.parallel import Runner
 
-    Runner(jobs).prepare("mammogaze.api.study", "mammogaze.report.page")
+    Runner(jobs).prepare("mammogaze.api.study")  # while this process imports it too
     from mammogaze.api.study import results_folder
     from mammogaze.core.tables.export import to_json
     from mammogaze.io.folder import REPORT

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,7 @@ HAS_THOUSANDS = re.compile(r"[+-]?\d{1,3}(?:[.,'\s]\d{3})+(?:[.,]\d+)?")
 _GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
 
 
+@lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """A column's name, whatever its letter case and spaces."""
     return "_".join(clean(name).casefold().split())

@@ -113,12 +113,12 @@ def test_appended_labels_are_not_cut(tmp_path):
 
 @pytest.mark.parametrize("late", [None, 0, 2], ids=["in time", "the first late", "the third late"])
 def test_tasks_that_write_their_own_rows_give_the_files_of_one_writer(tmp_path, late):
-    counts = [5, 0, 40, 3, 16, 32, 1]  # a chunk has 16 rows
+    counts = [5, 0, 40, 3, 16, 48, 1]  # a chunk has 16 rows
     values = np.random.default_rng(1).random((sum(counts), 128, 128), np.float32)
     parts = np.split(values, np.cumsum(counts)[:-1])
 
     def patches(rows):
-        return xr.Dataset({"patch": (("region", "y", "x"), rows)})
+        return xr.Dataset({"patch": (("region", "y", "x"), np.array(rows))})
 
     alone, shared = StoreWriter(tmp_path / "alone"), StoreWriter(tmp_path / "shared")
     alone.append("patches", patches(values))
@@ -126,11 +126,12 @@ def test_tasks_that_write_their_own_rows_give_the_files_of_one_writer(tmp_path, 
     for turn in turns:
         if turn.number != late:
             turn.announce(counts[turn.number])
-    pieces = [turn.write(part) for turn, part in zip(turns, parts, strict=True)]
-    assert sum(len(piece.chunks) for piece in pieces) == {None: 4, 0: 0, 2: 1}[late]
+    pieces = [turn.write([*part]) for turn, part in zip(turns, parts, strict=True)]
+    assert sum(len(piece.chunks) for piece in pieces) == {None: 3, 0: 0, 2: 1}[late]
     for before, chunks, after in pieces:
-        shared.append("patches", patches(before))
-        shared.append("patches", patches(after), chunks)
+        for rows, behind in ((before, {}), (after, chunks)):
+            if rows:
+                shared.append("patches", patches(rows), behind)
     for writer in (alone, shared):
         writer.finish(Results())
     assert (shared.path / "zarr.json").read_text() == (alone.path / "zarr.json").read_text()

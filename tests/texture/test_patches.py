@@ -76,9 +76,9 @@ def test_any_family_is_measured_in_the_rows_order_and_a_repeated_window_once(kee
     windows = np.array([(left + 8, top + 8, 16, 16) for left, top in corners], float)
     expected = np.array([PIXELS[top : top + 16, left : left + 16] for left, top in corners])
     family = MeanGrey()
-    patches = np.empty((len(windows) * keep, 16, 16), np.float32)
-    features = measure_patches(PIXELS, windows, family, side_px=16, into=patches)
-    assert np.array_equal(patches, expected if keep else expected[:0])
+    patches = []
+    features = measure_patches(PIXELS, windows, family, side_px=16, into=patches if keep else None)
+    assert np.array_equal(patches, expected if keep else [])
     np.testing.assert_allclose(features["mean"], expected.mean(axis=(1, 2)))
     assert family.measured == 70
 
