@@ -1,22 +1,22 @@
 """What every function shares: its folder, its cores, its inputs' record, and its warnings."""
 
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 
+from mammogaze.api.frontend import Frontend, frontend
 from mammogaze.api.outputs import USUAL_FILES
 from mammogaze.api.results import Results
 from mammogaze.core import results as plain
 from mammogaze.core.arrays import Ints
 from mammogaze.core.checks import Accept, Accepted, accepted_names
 from mammogaze.core.errors import AnalysisWarning, Remark
-from mammogaze.core.parallel import Progress, Runner
+from mammogaze.core.parallel import Runner
 from mammogaze.core.tables import Table, TableSource, read_table
 from mammogaze.io import folder as stored
 from mammogaze.io.names import conceal
@@ -25,18 +25,6 @@ from mammogaze.models.files import M, ModelFile
 Place = str | Path
 Columns = str | Iterable[str]
 Preset = Literal["paper"] | None
-
-
-@dataclass(frozen=True)
-class Frontend:
-    """How a caller, such as the command line, wants to be told of progress and notes."""
-
-    progress: Progress | None = None
-    reword: Callable[[str], str] = str
-    tell: Callable[[str], None] | None = None  # in place of warnings
-
-
-frontend: ContextVar[Frontend] = ContextVar("frontend")
 
 
 @dataclass

@@ -44,7 +44,7 @@ class Command(TyperCommand):
     """The frame of a command: it shows progress and notes, and ends bad input with a message."""
 
     def invoke(self, context: Any) -> None:
-        from mammogaze.api.job import Frontend, frontend
+        from mammogaze.api.frontend import Frontend, frontend
 
         logging.getLogger("distributed.client").disabled = True  # its tracebacks bury our message
         options = [option for option in self.params if option.opts[0].startswith("--")]

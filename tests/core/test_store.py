@@ -103,6 +103,24 @@ def test_a_table_with_nothing_in_it_comes_back(frame, tmp_path):
     assert [dtype.kind for dtype in loaded.dtypes] == [dtype.kind for dtype in frame.dtypes]
 
 
+def test_results_are_foreseen_as_they_will_be_loaded(tmp_path):
+    table = pd.DataFrame({"text": ["a", None], "gaps": pd.array([1, None]), "flag": [True, False]})
+    table = table.assign(mixed=np.array([1, "b"], object), level=pd.Categorical(["x", "y"]))
+    wide = pd.DataFrame(np.eye(70), columns=[f"f{number}" for number in range(70)])
+    tables = {"some": table.set_axis([5, 9]), "none": table[:0], "wide": wide}
+    results = Results(tables, {"nulls": xr.Dataset({"auc": ("k", [0.5])})}, ["A note."])
+    results.settings = {"reading": {"screen_px": (3, 4)}}
+    writer = StoreWriter(tmp_path / "s")
+    foreseen = writer.foresee(results, writer.write_arrays(results))
+    writer.write_rest(results)
+    loaded = load_store(tmp_path / "s")
+    assert list(foreseen.tables) == list(loaded.tables)
+    for name in tables:
+        pd.testing.assert_frame_equal(foreseen.tables[name], loaded.tables[name])
+    assert foreseen.arrays["nulls"].identical(loaded.arrays["nulls"])
+    assert (foreseen.settings, foreseen.notes) == (loaded.settings, loaded.notes)
+
+
 def test_appended_labels_are_not_cut(tmp_path):
     writer = StoreWriter(tmp_path / "s")
     for label in ("l", "long"):
