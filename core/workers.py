@@ -74,7 +74,7 @@ class Workers:
     ) -> Iterator[Result]:
         """Results in order. This process does its `side_work`, then any task that is free."""
         futures = {at: Future[Result]() for at in range(len(tasks))}
-        free = deque((partial(function, tasks[at]), future) for at, future in futures.items())
+        free = deque[Waiting]((partial(function, tasks[at]), futures[at]) for at in futures)
         threading.Thread(target=self._hand_out, args=[free], daemon=True).start()
         usual_turn_s = sys.getswitchinterval()
         sys.setswitchinterval(THREAD_TURN_S)

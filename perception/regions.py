@@ -176,7 +176,11 @@ def _draw(
 
 
 def _nth_true(flags: Bools, number: int) -> int:
-    """`np.flatnonzero(flags)[number]`. Counting by halves is quicker than listing them all."""
+    """`np.flatnonzero(flags)[number]`. Counting by halves is quicker than listing them all.
+
+    >>> _nth_true(np.arange(20_000) % 7 == 0, 2000)
+    14000
+    """
     start = 0
     while len(flags) > FEW_CELLS:
         half = len(flags) // 2

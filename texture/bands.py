@@ -144,7 +144,11 @@ def every_band() -> dict[str, Band]:
 
 
 def band_named(name: str) -> Band | None:
-    """The band of that name among `every_band`, without listing the thousands that lie deeper."""
+    """The band of that name among `every_band`, without listing the thousands that lie deeper.
+
+    >>> band_named("band_52").path
+    ('aa', 'aa', 'ad')
+    """
     depths = range(1, MOST_LEVELS + 1) if _NAME.fullmatch(str(name)) else ()
     return next(filter(None, (_bands("undecimated", depth).get(name) for depth in depths)), None)
 

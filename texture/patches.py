@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import ClassVar, Generic, Literal, TypeVar
+from typing import ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -131,10 +131,10 @@ def cut_patches(pixels: Floats, centers: Floats, sizes_px: Floats, side_px: int)
         if math.isclose(width, side_px) and math.isclose(height, side_px):
             patch[:] = _window(pixels, range(side_px), range(side_px), int(left), int(top))
             continue
-        (columns, *across), (rows, *down) = _lanczos(width, side_px), _lanczos(height, side_px)
-        window = _window(pixels, rows, columns, int(left), int(top))
-        turned = blend_and_turn(np.array(window, np.float32, order="C"), *down)
-        patch[:] = blend_and_turn(turned, *across)
+        across, down = _lanczos(width, side_px), _lanczos(height, side_px)
+        window = _window(pixels, down.run, across.run, int(left), int(top))
+        turned = blend_and_turn(np.array(window, np.float32, order="C"), down.sources, down.weights)
+        patch[:] = blend_and_turn(turned, across.sources, across.weights)
         if abs(patch[0, 0] - patch[-1, -1]) < LEAST_CONTRAST and np.ptp(window) == 0:
             patch[:] = window[0, 0]  # or the filter's rounding would pass for texture
     return np.clip(patches, 0, 255, out=patches)
@@ -182,12 +182,19 @@ def _start(center: float, size: float, image_size: float) -> int:
     return room // 2 if room < 0 else min(max(math.floor(center - size / 2 + 0.5), 0), room)
 
 
+class _Blend(NamedTuple):
+    """A run of pixels from the window's start, and each patch pixel's sources within that run."""
+
+    run: range
+    sources: Ints
+    weights: Floats
+
+
 @lru_cache(maxsize=64)
-def _lanczos(size_px: float, side_px: int) -> tuple[range, Ints, Floats]:
-    """A run of pixels, from the window's start; and each patch pixel's places in it and weights."""
+def _lanczos(size_px: float, side_px: int) -> _Blend:
     if math.isclose(size_px, side_px):
-        twice = np.arange(side_px).repeat(2).reshape(-1, 2)
-        return range(side_px), twice, np.full(twice.shape, 0.5, np.float32)
+        twice = np.arange(side_px).repeat(2).reshape(-1, 2)  # the kernel adds in pairs
+        return _Blend(range(side_px), twice, np.full(twice.shape, 0.5, np.float32))
     step = size_px / side_px
     stretch = max(step, 1.0)
     reach = math.ceil(_LANCZOS_LOBES * stretch)
@@ -197,7 +204,7 @@ def _lanczos(size_px: float, side_px: int) -> tuple[range, Ints, Floats]:
     weights = np.sinc(offsets) * np.sinc(offsets / _LANCZOS_LOBES) * (abs(offsets) < _LANCZOS_LOBES)
     weights /= weights.sum(axis=1, keepdims=True)
     run = range(sources[0, 0], sources[-1, -1] + 1)
-    return run, sources - run.start, weights.astype(np.float32)
+    return _Blend(run, sources - run.start, weights.astype(np.float32))
 
 
 def _window(pixels: Floats, rows: range, columns: range, left: int, top: int) -> Floats:

@@ -79,7 +79,7 @@ def survey_readings(
     scrolls, depth, late = slices_shown(readings, ends_ms, method.regions)
     shown_ms = lesions_shown_ms(search.lesions, readings, ends_ms)
     search = search._replace(lesions=search.lesions.drop(columns="area").assign(shown_ms=shown_ms))
-    cases, shown = [], _known_slices(scrolls, search.taken)
+    cases, shown = list[Case](), _known_slices(scrolls, search.taken)
     for _, run in groupby(range(len(readings)), lambda number: readings[number].key["case"]):
         of_case = {at: replace(readings[at], log=None, scales=gaze.scales[at]) for at in run}
         part = search.of(range(min(of_case), max(of_case) + 1))

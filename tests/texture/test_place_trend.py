@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+import pywt
+from scipy import signal
 
 from mammogaze.texture.bands import BandSettings, tissue_energies
 from mammogaze.texture.place_free import (
@@ -31,6 +33,23 @@ def test_white_noise_keeps_its_variance_in_a_patch_that_is_half_air():
     pixels = np.float32(BREAST * np.random.default_rng(1).normal(100, 5, BREAST.shape))
     found = tissue_energies(pixels, BREAST, np.array([[158.0, 128]]), (96, 96), 96, BandSettings())
     assert found[["band_01", "band_02", "band_03"]].to_numpy() == pytest.approx(25, rel=0.1)
+
+
+@pytest.mark.parametrize("wavelet", ["db2", "sym4"])
+def test_overlapping_patches_each_have_the_energies_of_their_own_convolutions(wavelet):
+    pixels = np.float32(np.random.default_rng(1).uniform(0, 255, BREAST.shape))
+    pixels[100:170, 50:120] = 77  # flat, under and beside strong texture
+    corners = np.array([(50, 100), (51, 100), (20, 60), (100, 30), (110, 150), (0, 192)])
+    settings, filters = BandSettings(wavelet=wavelet), pywt.Wavelet(wavelet)
+    found = tissue_energies(pixels, BREAST, corners + 32.0, (64, 64), 64, settings)
+    along_x, both = np.outer(filters.dec_lo, filters.dec_hi), np.outer(*[filters.dec_hi] * 2)
+    for (left, top), row in zip(corners, found.itertuples(), strict=True):
+        patch = np.where(BREAST, pixels, np.nan)[top : top + 64, left : left + 64].astype(float)
+        first = signal.convolve2d(patch, along_x, "valid")
+        second = signal.convolve2d(first, both, "valid")
+        expected = [np.nanmean(first**2), np.nanmean(second**2)]
+        assert [row.band_02, row.band_31] == pytest.approx(expected, rel=1e-9, abs=1e-15)
+    assert found.band_02[0] == found.band_31[0] == 0
 
 
 def test_tissue_thinner_than_the_filter_still_gives_a_value():
