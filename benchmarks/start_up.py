@@ -1,4 +1,7 @@
-"""How long a user waits for --help, the demo and its reruns, each in a new process."""
+"""How long a user waits for --help, the demo and its reruns, each in a new process.
+
+python benchmarks/start_up.py [EARLIER_PYTHON] also times the demo of that environment's release.
+"""
 
 import os
 import subprocess
@@ -25,6 +28,10 @@ def main() -> None:
         for run in ("first, with numba compiling", "later"):
             words = "-m", "mammogaze", "demo", str(Path(scratch, run))
             print(f"demo, {run}: {seconds(*words, NUMBA_CACHE_DIR=scratch):.1f} s")
+        for python in sys.argv[1:]:
+            demos = (("-m", "mammogaze", "demo", str(Path(scratch, run))) for run in "ab")
+            earlier_s = min(seconds(*demo, python=python) for demo in demos)
+            print(f"demo of the earlier release, later: {earlier_s:.1f} s")
         study = Path(scratch, "later/study.toml")
         for change in CHANGES:
             study.write_text(study.read_text().replace("[reading]", f"[reading]\n{change}"))
