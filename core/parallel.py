@@ -1,15 +1,14 @@
 """One flat list of tasks, run on one core, on many or on a cluster, with the same results."""
 
-import multiprocessing
 import pkgutil
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import joblib
 import numpy as np
@@ -18,8 +17,9 @@ from mammogaze.core.arrays import Array
 from mammogaze.core.errors import InputError
 from mammogaze.core.files import code_checksum
 from mammogaze.core.process import allow_dask
-from mammogaze.core.workers import Result, Task, Workers, single_threaded, workers
+from mammogaze.core.workers import Result, Workers, single_threaded, workers
 
+Task = TypeVar("Task")
 Progress = Callable[[str, int, int], None]
 CONNECT_TIMEOUT_S = 10
 INSTALL = "Install the same mammogaze on every machine, and start the workers again."
@@ -44,7 +44,7 @@ class Runner:
 
     @property
     def cores(self) -> int:
-        return self.jobs or int(joblib.cpu_count())
+        return int(joblib.effective_n_jobs(self.jobs or -1))  # 1 in a process that may start none
 
     def meanwhile(self, work: Callable[[], object]) -> "Runner":
         """A runner that also calls `work` here while its workers work: never, once or many times.
@@ -83,11 +83,11 @@ class Runner:
         waiting = [at for at in range(len(tasks)) if at not in finished]
         run = self._on_cluster if self.scheduler else self._local
         results = run(function, [tasks[at] for at in waiting])
-        counted = self._counted(results, label, len(finished), len(tasks))
-        for at, result in zip(waiting, counted, strict=True):
-            finished[at] = result
-            if files:
-                _keep(files[at], result)
+        with closing(self._counted(results, label, len(finished), len(tasks))) as counted:
+            for at, result in zip(waiting, counted, strict=True):
+                finished[at] = result
+                if files:
+                    _keep(files[at], result)
         return [finished[at] for at in range(len(tasks))]
 
     def _checkpoint_files(self, function: Callable[..., Any], tasks: Sequence[Any]) -> list[Path]:
@@ -98,31 +98,34 @@ class Runner:
         return [self.checkpoints / f"{joblib.hash((job, task))}.npz" for task in tasks]
 
     def _counted(
-        self, results: Iterator[Result], label: str, done: int, total: int
-    ) -> Iterator[Result]:
+        self, results: Generator[Result], label: str, done: int, total: int
+    ) -> Generator[Result]:
         if total:
             self._report(label, done, total)
-        for count, result in enumerate(results, done + 1):
-            self._report(label, count, total)
-            yield result
+        with closing(results):  # or a traceback that is kept would keep the tasks running
+            for count, result in enumerate(results, done + 1):
+                self._report(label, count, total)
+                yield result
 
     def _report(self, label: str, done: int, total: int) -> None:
         if self.progress:
             self.progress(label, done, total)
 
     def _workers(self) -> Workers | None:
-        may_start = not multiprocessing.current_process().daemon  # as within a user's own pool
-        return workers(self.cores - 1) if self.cores > 1 and may_start else None
+        return workers(cores - 1) if (cores := self.cores) > 1 else None
 
-    def _local(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+    def _local(
+        self, function: Callable[[Task], Result], tasks: Sequence[Task]
+    ) -> Generator[Result]:
+        works = [partial(function, task) for task in tasks]
         is_shared = len(tasks) > 1 or (tasks and self.side_work)
         if is_shared and (others := self._workers()):
-            return others.map(function, tasks, self.side_work)
-        return (single_threaded(partial(function, task)) for task in tasks)
+            return others.map(works, self.side_work)
+        return (single_threaded(work) for work in works)
 
     def _on_cluster(
         self, function: Callable[[Task], Result], tasks: Sequence[Task]
-    ) -> Iterator[Result]:
+    ) -> Generator[Result]:
         with _connect(str(self.scheduler)) as client:
             from distributed import KilledWorker
 

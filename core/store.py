@@ -20,10 +20,10 @@ from mammogaze.core.stored_tables import (
     NO_CHUNKS,
     Chunks,
     GrowingArray,
-    Turn,
-    as_stored,
+    RowWriter,
     attributes_of,
     read_table,
+    table_as_stored,
     write_group,
     write_table,
 )
@@ -32,7 +32,7 @@ from mammogaze.core.terms import terms_of
 FORMAT_VERSION = 1
 _ATTRIBUTES_ONLY = "settings", "provenance"
 _CHUNK_OR_METADATA = re.compile(r"/(c([./]\d+)*|zarr\.json)$")
-_TALLIES = ".tallies"
+_ROW_COUNTS = ".row_counts"
 _ZARR: dict[str, Any] = {"consolidated": False, "zarr_format": 3}
 
 
@@ -50,20 +50,20 @@ class StoreWriter:
         self._copied: set[str] = set()
         self._checksums: dict[Path, str] = {}  # of the files that need not be read for them
 
-    def append(self, name: str, part: xr.Dataset, behind: Chunks = NO_CHUNKS) -> None:
-        """Add to the arrays `name` along their first dimension, `behind` any chunks of a `Turn`."""
+    def append(self, name: str, part: xr.Dataset, after_chunks: Chunks = NO_CHUNKS) -> None:
+        """Add to the arrays `name` along their first dimension, after a `RowWriter`'s chunks."""
         for variable, values in _with_object_text(part).variables.items():
             folder, rows = self.path / name / str(variable), values.to_numpy()
             if folder not in self._growing:
                 write_group(folder.parent, {})
                 self._growing[folder] = GrowingArray(folder, [*map(str, values.dims)], rows)
-            self._growing[folder].append(rows, behind)
+            self._growing[folder].append(rows, after_chunks)
 
-    def turn(self, name: str, variable: str, number: int) -> Turn:
+    def row_writer(self, name: str, variable: str, number: int) -> RowWriter:
         """For a task that writes most of its own rows, in arrays of this one `variable`."""
-        tally = self.path / _TALLIES / name / variable
-        tally.mkdir(parents=True, exist_ok=True)
-        return Turn(self.path / name / variable, tally, number)
+        counts = self.path / _ROW_COUNTS / name / variable
+        counts.mkdir(parents=True, exist_ok=True)
+        return RowWriter(self.path / name / variable, counts, number)
 
     def copy(self, names: Collection[str], store: Path) -> None:
         """Take these arrays from an earlier, verified store, without loading them."""
@@ -80,8 +80,8 @@ class StoreWriter:
 
     def write_arrays(self, results: Results) -> list[str]:
         """With the settings and the provenance. Gives the names of the nodes so far."""
-        if (self.path / _TALLIES).exists():
-            shutil.rmtree(self.path / _TALLIES)
+        if (self.path / _ROW_COUNTS).exists():
+            shutil.rmtree(self.path / _ROW_COUNTS)
         while self._growing:
             _, array = self._growing.popitem()
             array.close()
@@ -94,14 +94,14 @@ class StoreWriter:
             write_group(self.path / name, getattr(results, name))
         return [node.name for node in self.path.iterdir()]
 
-    def foresee(self, results: Results, written: Collection[str]) -> Results:
+    def as_stored(self, results: Results, written: Collection[str]) -> Results:
         """What `load_store` will give, before the tables have joined the `written` nodes."""
-        foreseen = Results(notes=[*map(str, results.notes)], title=results.title, seed=results.seed)
-        _open_nodes(self.path, written, foreseen)
+        stored = Results(notes=[*map(str, results.notes)], title=results.title, seed=results.seed)
+        _open_nodes(self.path, written, stored)
         for name, table in sorted(results.tables.items()):
-            foreseen.tables[name], schema = as_stored(name, table, results.schemas.get(name))
-            foreseen.schemas |= {name: schema} if schema else {}
-        return foreseen
+            stored.tables[name], schema = table_as_stored(name, table, results.schemas.get(name))
+            stored.schemas |= {name: schema} if schema else {}
+        return stored
 
     def write_rest(self, results: Results) -> None:
         """The tables, and then the root. Another process may do this."""

@@ -36,7 +36,7 @@ _PORTABLE_NAME = re.compile(
     r"(?!(?i:con|prn|aux|nul|com\d|lpt\d|row|column|matrix)$)[A-Za-z][A-Za-z0-9_]{0,63}"
 )
 CHUNK_BYTES, MOST_CHUNK_ROWS = 2**20, 4096
-_SEPARATOR = "."  # in a chunk's name. With "/", each chunk would cost folders of its own.
+_FLAT = "."  # in the names of a growing array's many chunks, where "/" would cost each its folders
 _TEXT_CODEC = "vlen-utf8"
 _ZSTD = {"name": "zstd", "configuration": {"level": 0, "checksum": False}}
 # On patches it is three times as quick as zstd, and packs them as well.
@@ -88,7 +88,7 @@ def read_table(folder: Path) -> tuple[pd.DataFrame, TableSchema | None]:
     return pd.DataFrame(columns), schema
 
 
-def as_stored(
+def table_as_stored(
     name: str, table: pd.DataFrame, schema: TableSchema | None
 ) -> tuple[pd.DataFrame, TableSchema | None]:
     """What `read_table` will give once this table is written."""
@@ -131,9 +131,9 @@ class GrowingArray:
         self._folder, self._dimensions, self._rows = folder, dimensions, 0
         self._chunk = np.empty((_rows_per_chunk(like), *like.shape[1:]), like.dtype)
 
-    def append(self, values: Array, behind: Chunks = NO_CHUNKS) -> None:
-        self.checksums |= behind
-        self._rows += len(behind) * len(self._chunk)
+    def append(self, values: Array, after_chunks: Chunks = NO_CHUNKS) -> None:
+        self.checksums |= after_chunks
+        self._rows += len(after_chunks) * len(self._chunk)
         while len(values):
             room = self._chunk[self._rows % len(self._chunk) :]
             taken, values = values[: len(room)], values[len(room) :]
@@ -147,13 +147,14 @@ class GrowingArray:
             self._chunk[held:] = "" if self._chunk.dtype == object else 0
             self.checksums |= _write_chunk(self._folder, self._rows, self._chunk)
         about = _array_metadata(self._dimensions, self._chunk, {})
+        about["chunk_key_encoding"]["configuration"] = {"separator": _FLAT}
         if self._chunk.dtype.kind == "f":
             options = _BLOSC | {"shuffle": "shuffle", "typesize": self._chunk.itemsize}
             about["codecs"][-1] = {"name": "blosc", "configuration": options}
         _write_metadata(self._folder, about | {"shape": [self._rows, *self._chunk.shape[1:]]})
 
 
-class Piece(NamedTuple):
+class PartlyWritten(NamedTuple):
     """A task's rows: those `before` any chunks that are written already, and some `after`."""
 
     before: Sequence[Array]
@@ -162,31 +163,31 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Turn:
-    """A task's place among those whose rows follow each other in the growing array at `folder`.
+class RowWriter:
+    """For task `number` among those whose rows follow each other in the growing array at `folder`.
 
     Rows take longer to send from a worker than to write. So each task leaves the number of its
-    rows in `tally` as soon as it can, and later tasks learn from that which chunks are theirs.
+    rows in `counts` as soon as it can, and later tasks learn from that which chunks are theirs.
     """
 
     folder: Path
-    tally: Path
+    counts: Path
     number: int
 
     def announce(self, rows: int) -> None:
-        (self.tally / f"{self.number}_{rows}").touch()
+        (self.counts / f"{self.number}_{rows}").touch()
 
-    def write(self, values: Sequence[Array]) -> Piece:
+    def write(self, values: Sequence[Array]) -> PartlyWritten:
         """It never waits: while an earlier task's number is unknown, all rows are left over."""
-        announced = (map(int, file.name.split("_")) for file in self.tally.glob("[0-9]*_*"))
+        announced = (map(int, file.name.split("_")) for file in self.counts.glob("[0-9]*_*"))
         earlier = [rows for number, rows in announced if number < self.number]
         if len(earlier) < self.number or not values:
-            return Piece(values, NO_CHUNKS, [])
+            return PartlyWritten(values, NO_CHUNKS, [])
         first, step = sum(earlier), _rows_per_chunk(values[0][None])
         start, chunks = -first % step, dict[Path, str]()
         for at in range(start, len(values) - step, step):
             chunks |= _write_chunk(self.folder, first + at, np.array(values[at : at + step]))
-        return Piece(values[:start], chunks, values[start + len(chunks) * step :])
+        return PartlyWritten(values[:start], chunks, values[start + len(chunks) * step :])
 
 
 def _rows_per_chunk(like: Array) -> int:
@@ -197,7 +198,7 @@ def _rows_per_chunk(like: Array) -> int:
 def _write_chunk(folder: Path, row: int, chunk: Array) -> Chunks:
     """Write the chunk of a growing array that holds `row`, and give its checksum."""
     content = Blosc(**_BLOSC).encode(chunk) if chunk.dtype.kind == "f" else _encoded(chunk)
-    file = _chunk_file(folder, (row // len(chunk), *[0] * (chunk.ndim - 1)))
+    file = _chunk_file(folder, (row // len(chunk), *[0] * (chunk.ndim - 1)), _FLAT)
     folder.mkdir(parents=True, exist_ok=True)
     file.write_bytes(content)
     return {file: hashlib.sha256(content).hexdigest()}
@@ -209,7 +210,9 @@ def _write_array(
     """In one chunk."""
     _write_metadata(folder, _array_metadata(dimensions, values, attributes))
     if values.size:
-        _chunk_file(folder, (0,) * values.ndim).write_bytes(_encoded(values))
+        chunk = _chunk_file(folder, (0,) * values.ndim)
+        chunk.parent.mkdir(parents=True)
+        chunk.write_bytes(_encoded(values))
 
 
 def _array_metadata(
@@ -223,7 +226,7 @@ def _array_metadata(
         "shape": chunk.shape,
         "data_type": "string" if is_text else chunk.dtype.name,
         "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunk_shape}},
-        "chunk_key_encoding": {"name": "default", "configuration": {"separator": _SEPARATOR}},
+        "chunk_key_encoding": {"name": "default"},
         "fill_value": {"O": "", "b": False, "f": "NaN"}.get(chunk.dtype.kind, 0),
         "codecs": [{"name": _TEXT_CODEC, "configuration": {}} if is_text else as_bytes, _ZSTD],
         "attributes": attributes,
@@ -243,9 +246,8 @@ def _read_array(folder: Path) -> Array:
     sides = np.maximum(about["chunk_grid"]["configuration"]["chunk_shape"], 1)
     grid = -(-np.array(about["shape"]) // sides)
     values = np.full(grid * sides, np.array(about["fill_value"]).astype(dtype))
-    separator = about["chunk_key_encoding"].get("configuration", {}).get("separator", "/")
     for index in np.ndindex(*grid):
-        if (file := _chunk_file(folder, index, separator)).exists():
+        if (file := _chunk_file(folder, index)).exists():
             content = Zstd().decode(file.read_bytes())
             chunk = VLenUTF8().decode(content) if is_text else np.frombuffer(content, dtype)
             values[*map(slice, index * sides, (index * sides) + sides)] = chunk.reshape(sides)
@@ -253,7 +255,7 @@ def _read_array(folder: Path) -> Array:
     return values[*map(slice, about["shape"])].astype(about["attributes"].get("dtype", dtype))
 
 
-def _chunk_file(folder: Path, index: tuple[int, ...], separator: str = _SEPARATOR) -> Path:
+def _chunk_file(folder: Path, index: tuple[int, ...], separator: str = "/") -> Path:
     return folder / separator.join(["c", *map(str, index)])
 
 

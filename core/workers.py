@@ -1,4 +1,4 @@
-"""This machine's worker processes. The main process is one of them, so two cores need one other."""
+"""This machine's worker processes. The main process takes tasks too, so two cores need one."""
 
 import gc
 import importlib
@@ -8,8 +8,8 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
@@ -18,15 +18,33 @@ from typing import Any, TypeVar
 from joblib.externals.loky import ProcessPoolExecutor
 from threadpoolctl import ThreadpoolController
 
+from mammogaze.core.errors import InputError
 from mammogaze.core.process import spare_needless_work
 
-Task = TypeVar("Task")
 Result = TypeVar("Result")
-Waiting = tuple[Callable[[], Any], Future[Any]]  # a task, and where its result goes
-PARENT_POLL_S = 0.5
+Work = Callable[[], Any]
+POLL_S = 0.5
 IDLE_S = 300  # after which a worker ends
-# Threads hand out the tasks, and Python's usual 5 ms before their turn would starve the workers.
-THREAD_TURN_S = 0.0005
+LEAD_TASKS = 6  # for each core, beyond the oldest unfinished one: their results wait in memory
+# A thread hands out the tasks, and Python's usual 5 ms between threads would starve the workers.
+SWITCH_INTERVAL_S = 0.0005
+
+
+class _Queue:
+    """The tasks of one map, which begin in their order. `futures` get their results."""
+
+    def __init__(self, works: Sequence[Work], cores: int) -> None:
+        self.futures = {at: Future[Any]() for at in range(len(works))}
+        self.waiting = deque(zip(works, self.futures.values(), strict=True))
+        self._begun, self._most_begun = deque[Future[Any]](), LEAD_TASKS * cores
+
+    def take(self) -> tuple[Work, Future[Any]] | None:
+        while self._begun and self._begun[0].done():
+            self._begun.popleft()
+        if not self.waiting or len(self._begun) >= self._most_begun:
+            return None
+        self._begun.append(self.waiting[0][1])
+        return self.waiting.popleft()
 
 
 class Workers:
@@ -43,12 +61,12 @@ class Workers:
             env={"OPENBLAS_NUM_THREADS": "1"},
         )
 
-    def submit(self, work: Callable[[], Result]) -> Future[Result]:
+    def submit(self, work: Work, future: Future[Any] | None = None) -> None:
+        """The `future` gets its result."""
         with self._changed:
-            future: Future[Result] = self._pool.submit(_in_worker, Path.cwd(), work)
-            self._sent.add(future)
-        future.add_done_callback(self._note_done)
-        return future
+            sent = self._pool.submit(_in_worker, Path.cwd(), work)
+            self._sent.add(sent)
+        sent.add_done_callback(partial(self._receive, future or Future()))
 
     def load(self, *modules: str) -> None:
         """Have them start and import these, without waiting for that."""
@@ -56,42 +74,32 @@ class Workers:
             self.submit(partial(_import, modules))
 
     @contextmanager
-    def beside(self, work: Callable[[], object]) -> Iterator[None]:
+    def beside(self, work: Work) -> Iterator[None]:
         """One of them does `work` during the block."""
-        future = self.submit(work)
+        self.submit(work, future := Future[Any]())
         try:
             yield
-            future.result()
+            self._result(work, future, _Queue([], 0))
         finally:
             if not future.done():
                 self.stop()
 
-    def map(
-        self,
-        function: Callable[[Task], Result],
-        tasks: Sequence[Task],
-        side_work: Sequence[Callable[[], object]] = (),
-    ) -> Iterator[Result]:
-        """Results in order. This process does its `side_work`, then any task that is free."""
-        futures = {at: Future[Result]() for at in range(len(tasks))}
-        free = deque[Waiting]((partial(function, tasks[at]), futures[at]) for at in futures)
-        threading.Thread(target=self._hand_out, args=[free], daemon=True).start()
-        usual_turn_s = sys.getswitchinterval()
-        sys.setswitchinterval(THREAD_TURN_S)
+    def map(self, works: Sequence[Work], side_work: Sequence[Work]) -> Generator[Any]:
+        """Results in order. This process does its `side_work`, and then takes tasks too."""
+        queue, usual_interval_s = _Queue(works, self.count + 1), sys.getswitchinterval()
+        threading.Thread(target=self._hand_out, args=[queue], daemon=True).start()
+        sys.setswitchinterval(SWITCH_INTERVAL_S)
         try:
             for work in side_work:
                 work()
-            for at in range(len(tasks)):
-                while not futures[at].done() and (taken := self._take(free)):
-                    work, future = taken
-                    _settle(future, partial(single_threaded, work), Exception)
-                yield futures[at].result()
-                del futures[at]
+            for at, work in enumerate(works):
+                yield self._result(work, queue.futures[at], queue)
+                del queue.futures[at]
         finally:
-            sys.setswitchinterval(usual_turn_s)
+            sys.setswitchinterval(usual_interval_s)
             with self._changed:
-                free.clear()
-            if not all(future.done() for future in futures.values()):
+                queue.waiting.clear()
+            if not all(future.done() for future in queue.futures.values()):
                 self.stop()
 
     def stop(self) -> None:
@@ -102,27 +110,44 @@ class Workers:
             time.sleep(0.001)
         self._pool.shutdown(kill_workers=True)
 
-    def _take(self, free: deque[Waiting]) -> Waiting | None:
-        with self._changed:
-            return free.popleft() if free else None
-
-    def _hand_out(self, free: deque[Waiting]) -> None:
-        """A worker has its next task at hand, but for the last few, which would only wait there."""
-        with self._changed:
-            while free:
-                depth = 2 if len(free) > 2 * (self.count + 1) else 1
-                if len(self._sent) >= depth * self.count:
-                    self._changed.wait()
+    def _result(self, work: Work, future: Future[Any], queue: _Queue) -> Any:
+        """Until it has come, this process does the queue's next tasks."""
+        while True:
+            with self._changed:
+                self._changed.notify_all()  # a task that ended here may have made room
+                if future.done():
+                    break
+                if not (taken := queue.take()):
+                    self._changed.wait(POLL_S)  # Windows lets no Ctrl+C into an endless wait
                     continue
-                work, future = free.popleft()
-                try:
-                    self.submit(work).add_done_callback(partial(_pass_on, future))
-                except Exception as error:  # a worker has died, or none can start
-                    future.set_exception(error)
+            # An error is kept for its turn, so that the same one is told on any number of cores.
+            _settle(taken[1], partial(single_threaded, taken[0]), Exception)
+        try:
+            return future.result()
+        except (InputError, OSError, BrokenExecutor):
+            raise
+        except Exception:
+            # Packing a task fails if this process fills one of its cached properties just then.
+            # A fault of the task's own comes again.
+            return single_threaded(work)
 
-    def _note_done(self, future: Future[Any]) -> None:
+    def _hand_out(self, queue: _Queue) -> None:
         with self._changed:
-            self._sent.discard(future)
+            while queue.waiting:
+                # A second task spares a worker the wait for it. Near the end it would delay all.
+                per_worker = 2 if len(queue.waiting) > 2 * (self.count + 1) else 1
+                if len(self._sent) >= per_worker * self.count or not (taken := queue.take()):
+                    self._changed.wait(POLL_S)
+                    continue
+                try:
+                    self.submit(*taken)
+                except Exception as error:  # a worker has died, or none can start
+                    taken[1].set_exception(error)
+
+    def _receive(self, future: Future[Any], sent: Future[Any]) -> None:
+        with self._changed:
+            _settle(future, sent.result, BaseException)
+            self._sent.discard(sent)
             self._changed.notify_all()
 
 
@@ -155,16 +180,11 @@ def _thread_pools(modules_loaded: int) -> Any:
     return ThreadpoolController()
 
 
-def _settle(future: Future[Result], work: Callable[[], Result], kept: type[BaseException]) -> None:
-    """An error waits for its turn, so that the same one is told on any number of cores."""
+def _settle(future: Future[Any], work: Work, caught: type[BaseException]) -> None:
     try:
         future.set_result(work())
-    except kept as error:
+    except caught as error:
         future.set_exception(error)
-
-
-def _pass_on(future: Future[Result], done: Future[Result]) -> None:
-    _settle(future, done.result, BaseException)
 
 
 def _is_queued(future: Future[Any]) -> bool:
@@ -190,7 +210,7 @@ def _end_with_parent(parent_id: int) -> None:
             parent.join()  # loky gives a worker its parent's handle on Windows only
         else:
             while os.getppid() == parent_id:  # an orphan gets another parent
-                time.sleep(PARENT_POLL_S)
+                time.sleep(POLL_S)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

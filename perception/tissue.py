@@ -54,7 +54,7 @@ class TissueGrid:
         rows = slice(max(int(top), 0), int(top + height), self.step_px)
         columns = slice(max(int(left), 0), int(left + width), self.step_px)
         probed = self.mask(rows)[:, columns]
-        return int(np.count_nonzero(probed)) / probed.size
+        return int(np.count_nonzero(probed)) / (probed.size or math.nan)
 
     def room(self, size_px: Pair, avoid: Floats) -> Bools:
         """The cells at which a patch can start, to lie in healthy tissue and hold no such point."""

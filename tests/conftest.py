@@ -56,9 +56,9 @@ def fixtures():
 @pytest.fixture
 def without_figures(monkeypatch):
     """Drawing is half of a small run's time. For tests that look at its numbers only."""
-    from mammogaze.report import drawing
+    from mammogaze.report import page
 
-    monkeypatch.setattr(drawing, "plots_of", lambda *_, **__: {})
+    monkeypatch.setattr(page, "plots_of", lambda *_, **__: {})
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ Span = tuple[int, ...]
 
 
 @kernel()
-def blend_and_turn(rows: Floats, sources: Ints, weights: Floats) -> Floats:
+def blend_transposed(rows: Floats, sources: Ints, weights: Floats) -> Floats:
     """Column i is the sum of `rows[sources[i]]` by `weights[i]`, an even number of them.
 
     The order of each sum is fixed, so that all machines give one result.
@@ -25,11 +25,11 @@ def blend_and_turn(rows: Floats, sources: Ints, weights: Floats) -> Floats:
             of_upper, of_lower = weights[at, k], weights[at, k + 1]
             for x in range(len(line)):
                 line[x] = line[x] + of_upper * upper[x] + of_lower * lower[x]
-    turned = np.empty(blended.shape[::-1], np.float32)
-    for x in range(len(turned)):
+    transposed = np.empty(blended.shape[::-1], np.float32)
+    for x in range(len(transposed)):
         for at in range(len(blended)):
-            turned[x, at] = blended[at, x]
-    return turned
+            transposed[x, at] = blended[at, x]
+    return transposed
 
 
 @kernel(fastmath=True)

@@ -123,7 +123,7 @@ def cut_patches(pixels: Floats, centers: Floats, sizes_px: Floats, side_px: int)
     A Lanczos filter, widened to the coarser of the two grids, keeps aliasing out. A window of
     side_px gives the image's own pixels. Beyond its edge the image is mirrored.
     """
-    from mammogaze.texture.filtering import blend_and_turn  # numba is slow to import
+    from mammogaze.texture.filtering import blend_transposed  # numba is slow to import
 
     patches = np.empty((len(centers), side_px, side_px), np.float32)
     for patch, center, size_px in zip(patches, centers.tolist(), sizes_px.tolist(), strict=True):
@@ -133,8 +133,9 @@ def cut_patches(pixels: Floats, centers: Floats, sizes_px: Floats, side_px: int)
             continue
         across, down = _lanczos(width, side_px), _lanczos(height, side_px)
         window = _window(pixels, down.run, across.run, int(left), int(top))
-        turned = blend_and_turn(np.array(window, np.float32, order="C"), down.sources, down.weights)
-        patch[:] = blend_and_turn(turned, across.sources, across.weights)
+        window = np.array(window, np.float32, order="C")
+        transposed = blend_transposed(window, down.sources, down.weights)
+        patch[:] = blend_transposed(transposed, across.sources, across.weights)
         if abs(patch[0, 0] - patch[-1, -1]) < LEAST_CONTRAST and np.ptp(window) == 0:
             patch[:] = window[0, 0]  # or the filter's rounding would pass for texture
     return np.clip(patches, 0, 255, out=patches)
@@ -183,7 +184,7 @@ def _start(center: float, size: float, image_size: float) -> int:
 
 
 class _Blend(NamedTuple):
-    """A run of pixels from the window's start, and each patch pixel's sources within that run."""
+    """Each new pixel's sources within the `run` that is read, whose 0 is the window's start."""
 
     run: range
     sources: Ints

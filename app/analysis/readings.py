@@ -25,7 +25,7 @@ from mammogaze.core.results import Results
 from mammogaze.core.schema import TableSchema
 from mammogaze.core.schema import gaze as schemas
 from mammogaze.core.schema.logs import IMAGE_FILES, RECORDINGS
-from mammogaze.core.stored_tables import NO_CHUNKS, Chunks, Turn
+from mammogaze.core.stored_tables import NO_CHUNKS, Chunks, RowWriter
 from mammogaze.core.views import View
 from mammogaze.io.names import short_name
 from mammogaze.perception.measures import Search, analyse_search, over_views, watched_ms
@@ -43,9 +43,9 @@ STREAMED = (PATCHES, *previews.ARRAYS)
 class ArraySink(Protocol):
     """Takes patches and previews case by case, so that memory need not grow with a study."""
 
-    def turn(self, name: str, variable: str, number: int) -> Turn | None: ...
+    def row_writer(self, name: str, variable: str, number: int) -> RowWriter | None: ...
 
-    def append(self, name: str, part: xr.Dataset, behind: Chunks = NO_CHUNKS) -> None: ...
+    def append(self, name: str, part: xr.Dataset, after_chunks: Chunks = NO_CHUNKS) -> None: ...
 
 
 def measure_readings(
@@ -83,8 +83,8 @@ def survey_readings(
     for _, run in groupby(range(len(readings)), lambda number: readings[number].key["case"]):
         of_case = {at: replace(readings[at], log=None, scales=gaze.scales[at]) for at in run}
         part = search.of(range(min(of_case), max(of_case) + 1))
-        turn = store.turn(PATCHES, PATCH, len(cases)) if store else None
-        cases.append(Case(of_case, part, {at: shown[at] for at in of_case}, turn))
+        row_writer = store.row_writer(PATCHES, PATCH, len(cases)) if store else None
+        cases.append(Case(of_case, part, {at: shown[at] for at in of_case}, row_writer))
     regions: list[pd.DataFrame] = []
     measures, surveyed, shares, notes = [], [], [], [*gaze.notes, *late]
     greys, failures, coarse = [], [], []
@@ -131,10 +131,10 @@ def search_of(study: Study, gaze: StudyGaze) -> Search:
 
 def _keep_pixels(case: CaseRegions, store: ArraySink) -> None:
     before, chunks, after = case.patches
-    for patches, behind in ((before, NO_CHUNKS), (after, chunks)):
+    for patches, after_chunks in ((before, NO_CHUNKS), (after, chunks)):
         if patches:
             rows = xr.Dataset({PATCH: (("region", "y", "x"), np.array(patches))})
-            store.append(PATCHES, rows, behind)
+            store.append(PATCHES, rows, after_chunks)
     for name, arrays in case.previews.items():
         store.append(name, arrays)
 

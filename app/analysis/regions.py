@@ -15,7 +15,7 @@ from mammogaze.core.errors import File, Problem
 from mammogaze.core.images import Image
 from mammogaze.core.images.greys import Greys
 from mammogaze.core.seeds import stream
-from mammogaze.core.stored_tables import NO_CHUNKS, Piece, Turn
+from mammogaze.core.stored_tables import NO_CHUNKS, PartlyWritten, RowWriter
 from mammogaze.core.views import View
 from mammogaze.perception.displays import SCALE
 from mammogaze.perception.measures import Search, on_tissue
@@ -51,13 +51,13 @@ class Case:
     """Its readings under their numbers, and their part of the search.
 
     shown: by reading and view, the rising slices that are known to have been on the screen.
-    turn: its place in the store's patches, if there is a store.
+    row_writer: for its patches, if there is a store.
     """
 
     readings: dict[int, Reading]
     search: Search
     shown: dict[int, dict[str, list[int]]]
-    turn: Turn | None
+    row_writer: RowWriter | None
 
     @property
     def views(self) -> dict[str, View]:
@@ -70,7 +70,7 @@ class CaseRegions:
 
     readings: pd.DataFrame
     regions: pd.DataFrame
-    patches: Piece
+    patches: PartlyWritten
     surveyed: list[Surveyed]
     previews: dict[str, xr.Dataset]
     tissue_shares: list[float]
@@ -85,8 +85,8 @@ def measure_case(method: Method, case: Case) -> CaseRegions:
     scenes = _scenes(method, case, stacks)
     search = on_tissue(case.search, scenes, method.regions)
     numbers = search.regions.reading.tolist()
-    if case.turn:
-        case.turn.announce(len(numbers))
+    if writer := case.row_writer:
+        writer.announce(len(numbers))
     patch_deg = np.reshape([scenes[number].patch_deg for number in numbers], (-1, 2))
     regions = search.regions.assign(reader=[case.readings[at].key["reader"] for at in numbers])
     regions[_PATCH_SIZE] = regions[SCALE].to_numpy(float) * patch_deg
@@ -122,7 +122,7 @@ def measure_case(method: Method, case: Case) -> CaseRegions:
     return CaseRegions(
         readings=search.readings,
         regions=regions.drop(columns="reader").join(pd.concat(textures)),
-        patches=case.turn.write(patches) if case.turn else Piece(patches, NO_CHUNKS, []),
+        patches=writer.write(patches) if writer else PartlyWritten(patches, NO_CHUNKS, []),
         surveyed=surveyed,
         previews=previews.arrays(),
         tissue_shares=[_tissue_share(stack) for stack in stacks.values()],

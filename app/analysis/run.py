@@ -32,7 +32,7 @@ from mammogaze.core.results import Results
 from mammogaze.core.schema.gaze import FIXATIONS, LESION_OUTCOMES, LESION_VIEWS, REGIONS
 from mammogaze.core.schema.masses import FEATURES, MASSES
 from mammogaze.core.store import NewerStoreError, StoreWriter, load_store
-from mammogaze.core.stored_tables import NO_CHUNKS, Chunks, Turn
+from mammogaze.core.stored_tables import NO_CHUNKS, Chunks, RowWriter
 from mammogaze.core.views import View
 from mammogaze.core.workers import one_thread
 from mammogaze.io.folder import provenance
@@ -76,12 +76,12 @@ class Stages:
         except InputError:
             pass  # none, or a damaged one: everything is done afresh
 
-    def turn(self, name: str, variable: str, number: int) -> Turn | None:
-        return self._store.turn(name, variable, number) if self._store else None
+    def row_writer(self, name: str, variable: str, number: int) -> RowWriter | None:
+        return self._store.row_writer(name, variable, number) if self._store else None
 
-    def append(self, name: str, part: xr.Dataset, behind: Chunks = NO_CHUNKS) -> None:
+    def append(self, name: str, part: xr.Dataset, after_chunks: Chunks = NO_CHUNKS) -> None:
         if self._store:
-            self._store.append(name, part, behind)
+            self._store.append(name, part, after_chunks)
         else:
             self._parts.setdefault(name, []).append(part)
 
@@ -246,7 +246,7 @@ def _basis(study: Study, results: Results) -> object:
 
 
 def _add_analyses(study: Study, stages: Stages, results: Results, runner: Runner) -> None:
-    """While the workers do a step, this process does another that is independent of it."""
+    """While the workers do ART or measure masses, this process does an independent step."""
     add_tests: Callable[[], object] = Results
     classify: Callable[[], Results] = Results
     of_masses = Results()

@@ -46,7 +46,7 @@ class Study(model.Study):
     lesions : DataFrame or path, optional
         A row for each lesion in a view. Left out, every case is normal.
     masses : bool, default False
-        Run the study of benign against malignant masses. Any of its keys also turns it on.
+        Run the study of benign against malignant masses. Any of its keys also row_writers it on.
     **keys
         The other tables (`trials`, `marks`, `readers`, `displays`, `areas`, `fixations`, `dwells`)
         and any setting, such as `screen_px`, `px_per_deg` or `seed`. `tables` describes tables as
@@ -168,7 +168,7 @@ def _write_study(
     written = store.write_arrays(results)
     with job.runner.beside(partial(_write_tables, replace(results, arrays={}), store, folder)):
         _write_files(art.model_files(results) | discriminant.model_files(results), folder)
-        as_stored = store.foresee(results, written)
+        as_stored = store.as_stored(results, written)
         from mammogaze.report.page import write_report  # slow to import
 
         findings = write_report(as_stored, folder, pixels=pixels, runner=job.runner)

@@ -3,7 +3,7 @@
 import base64
 import io
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import is_dataclass
 from enum import Enum
 from functools import cache, partial
@@ -25,8 +25,7 @@ from mammogaze.core.files import code_checksum
 from mammogaze.core.parallel import Runner
 from mammogaze.core.results import Results
 from mammogaze.io.folder import FIGURES, STAGING
-from mammogaze.report.blocks import Plot, Section
-from mammogaze.report.contents import plots_of
+from mammogaze.report.blocks import Plot
 from mammogaze.report.fonts import families
 from mammogaze.report.style import PRINT_DPI, UNDATED, lettered, styled
 
@@ -43,16 +42,9 @@ class Picture(NamedTuple):
     width_px: int
 
 
-def draw_figures(
-    results: Results,
-    folder: Path,
-    sections: Sequence[Section] = (),
-    *,
-    pixels: bool,
-    runner: Runner,
-) -> dict[str, Picture]:
+def draw_figures(plots: Mapping[str, Plot], folder: Path, runner: Runner) -> dict[str, Picture]:
     """A figure of the results that `folder` will replace is kept if its code and data are too."""
-    figures, plots = folder / FIGURES, plots_of(results, sections, pixels=pixels)
+    figures = folder / FIGURES
     figures.mkdir()
     earlier, code = folder.parents[1] / FIGURES if folder.match(STAGING) else None, _code()
     tasks = {name: (plot, _fingerprint(code, plot)) for name, plot in plots.items()}

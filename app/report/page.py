@@ -57,15 +57,14 @@ def write_report(
     Without `pixels`, no image shows. Unless it lies `beside_tables`, it only names their files.
     """
     sections = sections_of(results, pixels=pixels)
-    album, places = Album(), [*plots_of(results, sections, pixels=pixels)]
+    album, plots = Album(), plots_of(results, sections, pixels=pixels)
+    places = list(plots)
     lay_out = cache(partial(_laid_out, results, sections, album, places, pixels, beside_tables))
-    figures = draw_figures(
-        results, folder, sections, pixels=pixels, runner=runner.meanwhile(lay_out)
-    )
+    figures = draw_figures(plots, folder, runner.meanwhile(lay_out))
 
     def image(place: re.Match[str]) -> str:
-        picture = figures.get(places[int(place[1])])
-        return f'<img src="{picture.source}" width="{picture.width_px}"' if picture else "<img"
+        source, width_px = figures[places[int(place[1])]]
+        return f'<img src="{source}" width="{width_px}"'
 
     page = _IMAGE_PLACE.sub(image, lay_out())
     # The pictures come last, since they take the room that all else has left.

@@ -29,7 +29,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     # Excel needs the byte-order mark to read accents, and other programs do best without it.
     encoding = "utf-8" if plain_ascii else "utf-8-sig"
     guarded = guarded.rename(columns=_guarded)
-    is_plain = all(dtype in (float, int, bool, "str") for dtype in guarded.dtypes)
+    is_plain = all(dtype in (float, int, bool, "str") for dtype in table.dtypes)
     is_long = is_plain and len(table) > MANY_ROWS and table.shape[1] > 1
     with path.open("w", encoding=encoding, newline="") as file:
         guarded[: 0 if is_long else None].to_csv(file, index=False, lineterminator="\n")
@@ -38,7 +38,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def _lines(rows: pd.DataFrame) -> str:
-    """As pandas would write them, in a third of the time. Numbers keep every digit."""
+    """In half the time that pandas takes. Numbers have the fewest digits that read back exactly."""
     parts: list[list[str]] = []
     for are_floats, run in groupby(rows.items(), lambda named: named[1].dtype == float):
         columns = [column for _, column in run]

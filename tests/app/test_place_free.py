@@ -12,7 +12,7 @@ from support.studies import measured
 import mammogaze as mg
 from mammogaze.analysis.texture_tests import compare_bands, outcome_places, train_art
 from mammogaze.core.seeds import stream
-from mammogaze.report import drawing
+from mammogaze.report import page
 from mammogaze.simulators.habits import PX_PER_DEG, simulate_dwells, simulate_films
 from mammogaze.stats.anova import AnovaSettings
 from mammogaze.stats.art.classifier import ArtSettings
@@ -44,7 +44,7 @@ def study(tmp_path_factory):
         "art_repeats = 1\nart_orders = 2\n"
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(drawing, "plots_of", lambda *_, **__: {})
+        patch.setattr(page, "plots_of", lambda *_, **__: {})
         return folder, mg.run(folder, jobs=1)
 
 

@@ -123,7 +123,7 @@ def test_a_table_saved_as_the_run_begins_is_not_stored_under_its_new_checksum(tm
 
 def test_a_damaged_store_is_refused_by_report_and_made_afresh_by_run(study, without_figures):
     before = written_tables(study / "results")["regions"]
-    (study / "results/study.zarr/regions/band_00/c.0").unlink()
+    shutil.rmtree(study / "results/study.zarr/regions/band_00/c")
     assert "the store is damaged" in refusal("report", study / "results")
     pd.testing.assert_frame_equal(run(study, "--jobs", 2)["regions"], before, check_exact=True)
     assert reused(study) == []

@@ -98,7 +98,7 @@ def test_coverage_follows_a_mask_volume_slice_by_slice():
 def test_regions_are_cut_on_their_own_slices_and_no_other_is_decoded(monkeypatch):
     stored = {}
     store = SimpleNamespace(
-        turn=lambda *_: None, append=lambda name, part, *_: stored.update({name: part})
+        row_writer=lambda *_: None, append=lambda name, part, *_: stored.update({name: part})
     )
     decoded, read = [], images.read_slices
     monkeypatch.setattr("mammogaze.analysis.regions.slices_to_show", lambda _: [])

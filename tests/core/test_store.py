@@ -103,7 +103,7 @@ def test_a_table_with_nothing_in_it_comes_back(frame, tmp_path):
     assert [dtype.kind for dtype in loaded.dtypes] == [dtype.kind for dtype in frame.dtypes]
 
 
-def test_results_are_foreseen_as_they_will_be_loaded(tmp_path):
+def test_results_are_given_as_they_will_be_loaded_before_their_tables_are_written(tmp_path):
     table = pd.DataFrame({"text": ["a", None], "gaps": pd.array([1, None]), "flag": [True, False]})
     table = table.assign(mixed=np.array([1, "b"], object), level=pd.Categorical(["x", "y"]))
     wide = pd.DataFrame(np.eye(70), columns=[f"f{number}" for number in range(70)])
@@ -111,14 +111,14 @@ def test_results_are_foreseen_as_they_will_be_loaded(tmp_path):
     results = Results(tables, {"nulls": xr.Dataset({"auc": ("k", [0.5])})}, ["A note."])
     results.settings = {"reading": {"screen_px": (3, 4)}}
     writer = StoreWriter(tmp_path / "s")
-    foreseen = writer.foresee(results, writer.write_arrays(results))
+    stored = writer.as_stored(results, writer.write_arrays(results))
     writer.write_rest(results)
     loaded = load_store(tmp_path / "s")
-    assert list(foreseen.tables) == list(loaded.tables)
+    assert list(stored.tables) == list(loaded.tables)
     for name in tables:
-        pd.testing.assert_frame_equal(foreseen.tables[name], loaded.tables[name])
-    assert foreseen.arrays["nulls"].identical(loaded.arrays["nulls"])
-    assert (foreseen.settings, foreseen.notes) == (loaded.settings, loaded.notes)
+        pd.testing.assert_frame_equal(stored.tables[name], loaded.tables[name])
+    assert stored.arrays["nulls"].identical(loaded.arrays["nulls"])
+    assert (stored.settings, stored.notes) == (loaded.settings, loaded.notes)
 
 
 def test_appended_labels_are_not_cut(tmp_path):
@@ -140,16 +140,18 @@ def test_tasks_that_write_their_own_rows_give_the_files_of_one_writer(tmp_path, 
 
     alone, shared = StoreWriter(tmp_path / "alone"), StoreWriter(tmp_path / "shared")
     alone.append("patches", patches(values))
-    turns = [shared.turn("patches", "patch", number) for number in range(len(parts))]
-    for turn in turns:
-        if turn.number != late:
-            turn.announce(counts[turn.number])
-    pieces = [turn.write([*part]) for turn, part in zip(turns, parts, strict=True)]
-    assert sum(len(piece.chunks) for piece in pieces) == {None: 3, 0: 0, 2: 1}[late]
-    for before, chunks, after in pieces:
-        for rows, behind in ((before, {}), (after, chunks)):
+    row_writers = [shared.row_writer("patches", "patch", number) for number in range(len(parts))]
+    for row_writer in row_writers:
+        if row_writer.number != late:
+            row_writer.announce(counts[row_writer.number])
+    returned = [
+        row_writer.write([*part]) for row_writer, part in zip(row_writers, parts, strict=True)
+    ]
+    assert sum(len(left.chunks) for left in returned) == {None: 3, 0: 0, 2: 1}[late]
+    for before, chunks, after in returned:
+        for rows, after_chunks in ((before, {}), (after, chunks)):
             if rows:
-                shared.append("patches", patches(rows), behind)
+                shared.append("patches", patches(rows), after_chunks)
     for writer in (alone, shared):
         writer.finish(Results())
     assert (shared.path / "zarr.json").read_text() == (alone.path / "zarr.json").read_text()

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from mammogaze.core.parallel import Runner
+from mammogaze.core.workers import LEAD_TASKS
 
 pytestmark = pytest.mark.slow
 
@@ -104,6 +106,34 @@ def test_work_beside_a_block_is_done_at_its_end_and_its_error_is_told(tmp_path, 
         pass
 
 
+def test_few_tasks_begin_while_an_early_one_is_slow(tmp_path):
+    """Their results would wait in memory."""
+
+    def work(number):
+        (tmp_path / str(number)).touch()
+        time.sleep(0 if number else 1)
+        return len(list(tmp_path.iterdir()))
+
+    begun, *_ = by_workers(started(2), work, range(100))
+    assert 2 < begun <= 2 * LEAD_TASKS
+
+
+def test_a_task_that_cannot_be_packed_is_done_by_the_main_process():
+    assert by_workers(started(2), lambda lock: lock.locked(), [threading.Lock()] * 3) == [False] * 3
+
+
+def test_an_interrupt_whose_traceback_is_kept_leaves_python_as_it_was():
+    def interrupt(label, done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    usual_s = sys.getswitchinterval()
+    with pytest.raises(KeyboardInterrupt) as kept:
+        list(Runner(2, progress=interrupt).map(time.sleep, [0.05] * 9, ""))
+    assert kept.traceback and sys.getswitchinterval() == usual_s
+
+
+@pytest.mark.filterwarnings("ignore:Loky-backed")
 def test_a_process_that_may_have_no_children_does_its_tasks_itself(monkeypatch):
     monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
     assert set(by_workers(Runner(2), lambda _: os.getpid(), range(4))) == {os.getpid()}

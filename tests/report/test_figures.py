@@ -48,8 +48,7 @@ def draw(monkeypatch):
 
     def publish_figure(out, function):
         drawn.clear()
-        monkeypatch.setattr(drawing, "plots_of", lambda *_, **__: {"a": Plot("a", "", function)})
-        write = partial(drawing.draw_figures, mg.Results(), pixels=True, runner=SERIAL)
+        write = partial(drawing.draw_figures, {"a": Plot("a", "", function)}, runner=SERIAL)
         publish(out, write, command="report")
         return {file.name: file.read_bytes() for file in (out / "figures").iterdir()}, bool(drawn)
 

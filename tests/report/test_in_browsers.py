@@ -61,7 +61,7 @@ def drawn(study, out, **options):
     ]
     planted = {
         "sections_of": lambda *_, **__: [section(), *later],
-        "draw_figures": lambda *_, **__: {},
+        "plots_of": lambda *_, **__: {},
     }
     with mock.patch.multiple(page, **planted):
         mg.run(study, jobs=1, out=out, **options)
