@@ -1,5 +1,6 @@
 """One flat list of tasks, run on one core, on many or on a cluster, with the same results."""
 
+import multiprocessing
 import pkgutil
 import zipfile
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -44,7 +45,14 @@ class Runner:
 
     @property
     def cores(self) -> int:
-        return int(joblib.effective_n_jobs(self.jobs or -1))  # 1 in a process that may start none
+        if multiprocessing.parent_process():  # in a user's own pool, which ours would hang
+            return 1
+        return int(joblib.effective_n_jobs(self.jobs or -1))
+
+    def require_scheduler(self) -> None:
+        """Refuse a wrong address before the work that precedes the replicates."""
+        if self.scheduler:
+            _connect(self.scheduler).close()
 
     def meanwhile(self, work: Callable[[], object]) -> "Runner":
         """A runner that also calls `work` here while its workers work: never, once or many times.

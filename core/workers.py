@@ -124,7 +124,11 @@ class Workers:
             _settle(taken[1], partial(single_threaded, taken[0]), Exception)
         try:
             return future.result()
-        except (InputError, OSError, BrokenExecutor):
+        except BrokenExecutor as error:
+            fault = "a worker process has died, which is most often for lack of memory"
+            remedy = "Run it again with fewer `jobs=`. Earlier results are unchanged."
+            raise InputError(fault, remedy) from error
+        except (InputError, OSError):
             raise
         except Exception:
             # Packing a task fails if this process fills one of its cached properties just then.

@@ -55,6 +55,8 @@ def join_covariates(results: Results, study: Study) -> Results:
             and gaze.READINGS in results
         ):
             how = ", of which `compare` may name any"
+        elif gaze.READINGS not in results:
+            how = ", for the masses"
         results.notes.append(Remark(f"Covariates from the {covariates.source}{how}: {listed}."))
     for name in {gaze.MARKS.name, gaze.FIXATIONS.name, gaze.CLUSTERS.name} & set(tables):
         tables[name] = tables[name].drop(columns="row", errors="ignore")

@@ -137,6 +137,8 @@ def run(
     if not (out or isinstance(study, Study)):
         out = results_folder(loaded.path)
     with start("run", out, jobs=jobs, scheduler=scheduler) as job:
+        if "masses" in loaded.settings.sections:  # only their search has replicates
+            job.runner.require_scheduler()
         if job.out is None:
             return job.finish(analyse_study(loaded, job.runner))
         analysed = Results()

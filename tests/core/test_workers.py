@@ -5,11 +5,13 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import pytest
 
+from mammogaze.core.errors import InputError
 from mammogaze.core.parallel import Runner
 from mammogaze.core.workers import LEAD_TASKS
 
@@ -133,7 +135,23 @@ def test_an_interrupt_whose_traceback_is_kept_leaves_python_as_it_was():
     assert kept.traceback and sys.getswitchinterval() == usual_s
 
 
-@pytest.mark.filterwarnings("ignore:Loky-backed")
-def test_a_process_that_may_have_no_children_does_its_tasks_itself(monkeypatch):
-    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
-    assert set(by_workers(Runner(2), lambda _: os.getpid(), range(4))) == {os.getpid()}
+def test_a_worker_that_dies_in_its_task_gives_a_remedy():
+    with pytest.raises(InputError, match=r"a worker process has died.*fewer `jobs=`"):
+        by_workers(started(2), os._exit, [1])
+
+
+def test_a_process_in_a_pool_of_the_users_does_its_tasks_itself():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert pool.submit(getattr, Runner(2), "cores").result() == 1
+
+
+def test_an_interrupt_that_lands_in_a_finaliser_still_ends_the_command():
+    code = (
+        "import time; from mammogaze.cli import main\n"
+        "class Freed:\n"
+        "    def __del__(self): raise KeyboardInterrupt\n"
+        "def command(): Freed(); [time.sleep(0.1) for _ in range(50)]; print('went on')\n"
+        "main.app = command; main.main()"
+    )
+    ended = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
+    assert ended.returncode and not ended.stdout and "ignored" not in ended.stderr
