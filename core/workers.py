@@ -204,6 +204,9 @@ def _import(modules: Sequence[str]) -> None:
 def _start_worker(parent_id: int) -> None:
     spare_needless_work()
     _end_with_parent(parent_id)
+    if sys.platform != "win32":
+        # It starts no process. Blosc's lock then has no name, which a stop would report as leaked.
+        multiprocessing.set_start_method("fork", force=True)
 
 
 def _end_with_parent(parent_id: int) -> None:
