@@ -3,7 +3,9 @@
 The first two bear on gaze on lesions and on the kinds of miss. The third bears on the regions.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -61,6 +63,23 @@ MOVED = [
     *(f"{kind}_{base}" for kind in MISS_KINDS for base in ("errors", "share")),
 ]
 
+Cell = tuple[Row, pd.DataFrame]  # the thresholds that were moved, and the findings there
+
+
+@dataclass(frozen=True, kw_only=True)
+class _SearchGrid:
+    """What the search is tested on. `hits` has each radius, and the columns that it changes."""
+
+    readings: pd.DataFrame
+    lesions: pd.DataFrame
+    hits: dict[float, dict[str, pd.Series]]
+    times_ms: list[float]
+    only_long: bool
+    cut_at_marks: bool
+    results: Results
+    factors: Sequence[Factor]
+    settings: PerformanceSettings
+
 
 def analyse_robustness(
     study: Study, results: Results, factors: Sequence[Factor], runner: Runner
@@ -70,8 +89,8 @@ def analyse_robustness(
         return Results()
     keys = study.settings.flat([RegionSettings, MissSettings])
     main = {name: keys[name] for name in ("gaze_radius_deg", "decision_ms", "dwell_ms")}
-    parts = []
-    for grid in (_of_search(study, results, factors, runner), _of_texture(study, results, runner)):
+    of_texture, parts = cache(lambda: list(_of_texture(study, results, runner))), []
+    for grid in (_of_search(study, results, factors, runner, of_texture), of_texture()):
         cells = [(main | moved, rows) for moved, rows in grid if len(rows)]
         if len(cells) > 1:
             parts += [rows.assign(**cell, main=cell == main) for cell, rows in cells]
@@ -88,16 +107,20 @@ def analyse_robustness(
 
 
 def _of_search(
-    study: Study, results: Results, factors: Sequence[Factor], runner: Runner
-) -> Iterator[tuple[Row, pd.DataFrame]]:
-    """The rows of each pair of a hit radius and a decision time."""
+    study: Study,
+    results: Results,
+    factors: Sequence[Factor],
+    runner: Runner,
+    side_work: Callable[[], object],
+) -> list[Cell]:
+    """Each pair of a hit radius and a decision time. A worker tests them, if one is free."""
     settings = study.settings.of(PerformanceSettings)
     readings, lesions = (
         with_levels(results[table], factors, settings) for table in (READINGS, LESION_OUTCOMES)
     )
     if lesions.empty or lesions["dwell_ms"].isna().all():
-        return
-    compared, of = usable_factors([readings, lesions], factors, settings)[0], study.settings.of
+        return []
+    of = study.settings.of
     radius_deg, decision_ms = of(RegionSettings).gaze_radius_deg, of(MissSettings).decision_ms
     times_ms = of(EndpointSettings).grid("decision_ms", decision_ms)
     # A table of long dwells alone tells neither a search error nor a shorter decision.
@@ -105,14 +128,32 @@ def _of_search(
     times_ms = [time_ms for time_ms in times_ms if not only_long or time_ms >= decision_ms]
     radii_deg = of(EndpointSettings).grid("gaze_radius_deg", radius_deg)
     hits = dict(_gaze_on_lesions(study, results, runner, set(radii_deg) - {radius_deg}))
+    grid = _SearchGrid(
+        readings=readings,
+        lesions=lesions,
+        hits={radius: hits.get(radius, {}) for radius in radii_deg},
+        times_ms=times_ms,
+        only_long=only_long,
+        cut_at_marks=of(RegionSettings).gaze_after_mark == "drop-at-mark",
+        results=replace(results, arrays={}),
+        factors=factors,
+        settings=settings,
+    )
+    [cells] = runner.meanwhile(side_work).map(_test_search, [grid], "Other thresholds")
+    return cells
+
+
+def _test_search(grid: _SearchGrid) -> list[Cell]:
+    readings, lesions, results, settings = grid.readings, grid.lesions, grid.results, grid.settings
+    compared, cells = usable_factors([readings, lesions], grid.factors, settings)[0], []
     on_unprompted = {
-        radius: _of_unprompted(lesions.assign(**hits.get(radius, {})), results, factors, settings)
-        for radius in radii_deg
+        radius: _of_unprompted(lesions.assign(**hits), results, grid.factors, settings)
+        for radius, hits in grid.hits.items()
     }
     tested: dict[tuple[str, bytes], list[Row]] = {}
-    for radius, time_ms in product(radii_deg, times_ms):
-        moved = lesions.assign(**hits.get(radius, {}))
-        moved["miss"] = known_kinds_of_miss(moved, time_ms, only_long=only_long)
+    for radius, time_ms in product(grid.hits, grid.times_ms):
+        moved = lesions.assign(**grid.hits[radius])
+        moved["miss"] = known_kinds_of_miss(moved, time_ms, only_long=grid.only_long)
         rows: list[Row] = []
         for name, scale, observed in measured(*without_lost_gaze(readings, moved)[:2]):
             if name not in MOVED or observed.empty:
@@ -129,10 +170,11 @@ def _of_search(
                     tested[key] += sample.effects() if by else [_as_effect(*sample.means())]
             rows += tested[key]
         table = _adjusted(pd.DataFrame(rows + on_unprompted[radius]), results, settings)
-        if of(RegionSettings).gaze_after_mark == "drop-at-mark":  # the radius bears on all gaze
+        if grid.cut_at_marks:  # the radius bears on all gaze
             of_gaze = TOPIC_OF.keys() - {"missed", *BIAS_TOPIC.measures}
             table = table[table["repeated"] | ~table["measure"].isin(of_gaze)]
-        yield {"gaze_radius_deg": radius, "decision_ms": time_ms}, table
+        cells.append(({"gaze_radius_deg": radius, "decision_ms": time_ms}, table))
+    return cells
 
 
 def _as_effect(mean: Row) -> Row:
@@ -215,9 +257,7 @@ def _adjusted(moved: pd.DataFrame, results: Results, settings: PerformanceSettin
     return table[table["repeated"] | (is_primary & table["effect"].notna())]
 
 
-def _of_texture(
-    study: Study, results: Results, runner: Runner
-) -> Iterator[tuple[Row, pd.DataFrame]]:
+def _of_texture(study: Study, results: Results, runner: Runner) -> Iterator[Cell]:
     """Scheffé's pairs at each dwell threshold."""
     if SCHEFFE not in results:
         return

@@ -28,7 +28,10 @@ from mammogaze.study.proposal.lines import require_filled_in
 from mammogaze.study.settings import STUDY_FILE
 from mammogaze.study.template import write_template
 
-_FOR_FIGURES = "mammogaze.report.page", "matplotlib.backends.backend_pdf", "fontTools.subset"
+_FOR_OUTPUTS = (  # what a worker can import while it waits
+    *("mammogaze.report.page", "openpyxl", "fontTools.subset"),
+    *("matplotlib.backends.backend_pdf", "matplotlib.backends.backend_svg"),
+)
 
 
 class Study(model.Study):
@@ -130,7 +133,7 @@ def run(
     """
     if not isinstance(study, Study):
         require_filled_in(Path(study))
-        Runner(jobs).prepare(__name__, *_FOR_FIGURES)
+        Runner(jobs).prepare(__name__, *_FOR_OUTPUTS)
     loaded = study if isinstance(study, Study) else load_study(study, accept, Runner(jobs))
     loaded = loaded.but(seed=seed, accept=accept)
     require_analysable(loaded)
