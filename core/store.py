@@ -22,6 +22,7 @@ from mammogaze.core.stored_tables import (
     GrowingArray,
     RowWriter,
     attributes_of,
+    float_codec,
     read_table,
     table_as_stored,
     write_group,
@@ -89,7 +90,12 @@ class StoreWriter:
         for name, arrays in results.arrays.items():
             if name not in self._copied:
                 storable = _with_object_text(arrays).drop_encoding()
-                storable.to_zarr(self.path / name, mode="w-", **_ZARR)
+                encoding = {
+                    variable: {"compressors": [float_codec(values.dtype.itemsize)]}
+                    for variable, values in storable.items()
+                    if values.dtype.kind == "f"
+                }
+                storable.to_zarr(self.path / name, mode="w-", encoding=encoding, **_ZARR)
         for name in _ATTRIBUTES_ONLY:
             write_group(self.path / name, getattr(results, name))
         return [node.name for node in self.path.iterdir()]

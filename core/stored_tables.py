@@ -149,8 +149,7 @@ class GrowingArray:
         about = _array_metadata(self._dimensions, self._chunk, {})
         about["chunk_key_encoding"]["configuration"] = {"separator": _FLAT}
         if self._chunk.dtype.kind == "f":
-            options = _BLOSC | {"shuffle": "shuffle", "typesize": self._chunk.itemsize}
-            about["codecs"][-1] = {"name": "blosc", "configuration": options}
+            about["codecs"][-1] = float_codec(self._chunk.itemsize)
         _write_metadata(self._folder, about | {"shape": [self._rows, *self._chunk.shape[1:]]})
 
 
@@ -188,6 +187,10 @@ class RowWriter:
         for at in range(start, len(values) - step, step):
             chunks |= _write_chunk(self.folder, first + at, np.array(values[at : at + step]))
         return PartlyWritten(values[:start], chunks, values[start + len(chunks) * step :])
+
+
+def float_codec(itemsize: int) -> dict[str, Any]:
+    return {"name": "blosc", "configuration": _BLOSC | {"shuffle": "shuffle", "typesize": itemsize}}
 
 
 def _rows_per_chunk(like: Array) -> int:
