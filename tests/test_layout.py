@@ -70,6 +70,12 @@ def test_every_package_is_installed():
 
 
 @pytest.mark.slow
+def test_a_rerun_and_a_report_need_not_wait_for_numba():
+    code = "import sys, mammogaze.api.study, mammogaze.report.page; print('numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.slow
 def test_help_imports_nothing_heavy():
     code = "import sys, mammogaze.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()

@@ -1,4 +1,4 @@
-"""The compiled filters of patches and bands, apart so that naming a band does not load numba.
+"""The compiled filters of patches, bands and masses, apart so that their names do not load numba.
 
 `span` has an item for each tap. The compiler knows a tuple's length, and unrolls the sums.
 """
@@ -95,3 +95,46 @@ def _filter_along_x(values: Floats, taps: Floats, span: Span, filtered: Floats) 
         for k in range(len(span)):
             total += taps[k] * values[at + k]
         filtered[at] = total
+
+
+@kernel(fastmath={"reassoc", "contract", "nsz"})
+def block_idm_sums(
+    bins: Floats,
+    offset: tuple[int, int],
+    span: tuple[int, int],
+    tops: Ints,
+    running: Floats,
+    sums: Floats,
+    plane: int,
+) -> None:
+    """Each pair is weighed once: a block is the difference of two running sums down the rows."""
+    weights, pairs = running[0], running[1]
+    for column in range(len(weights)):
+        weights[column] = pairs[column] = 0.0
+    for row in range(tops[-1] + span[0] + 1):
+        is_needed = False
+        for at in range(len(tops)):
+            depth = row - tops[at]
+            is_needed |= 0 <= depth < span[0]
+            if depth == 0 or depth == span[0]:
+                for kind in range(2):
+                    sign = 1.0 if depth else -1.0
+                    _add_windows(running[kind], span[1], sign, sums[kind, plane, at])
+        if is_needed:
+            first, second = bins[row], bins[row + offset[0]][offset[1] :]
+            for column in range(len(second)):
+                gap = np.float64(first[column] - second[column])
+                exists = gap == gap
+                weights[column] += 1.0 / (1.0 + gap * gap) if exists else 0.0
+                pairs[column] += 1.0 if exists else 0.0
+
+
+@inlined
+def _add_windows(values: Floats, width: int, sign: float, out: Floats) -> None:
+    """To each place of `out`, the signed sum of the `width` values from there on."""
+    total, entering = 0.0, values[width - 1 :]
+    for column in range(width - 1):
+        total += values[column]
+    for column in range(len(out)):
+        out[column] += sign * (total + entering[column])
+        total += entering[column] - values[column]

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage, spatial
 
-from mammogaze.core.arrays import Bools, Floats, Ints, Pair
-from mammogaze.core.compiling import inlined, kernel
+from mammogaze.core.arrays import Bools, Floats, Pair
 from mammogaze.core.errors import InputError
 from mammogaze.core.lesions import Lesion
 from mammogaze.texture import borders, sampling
@@ -257,13 +256,15 @@ def block_idms(
     >>> block_idms(np.array([[1.0, 1.0], [1.0, 3.0]]), [(0, 1)], (2, 2))[0].tolist()
     [[0.6]]
     """
+    from mammogaze.texture.filtering import block_idm_sums  # numba is slow to import
+
     tops = np.arange(0, len(bins) - block[0] + 1, max(block[0] // 2, 1))
     sums = np.zeros((2, len(offsets), len(tops), bins.shape[1] - block[1] + 1))
     running = np.empty((2, bins.shape[1]))
     bins = np.ascontiguousarray(bins, np.float32)
     for at, (down, right) in enumerate(offsets):
         span = block[0] - down, block[1] - right
-        _block_sums(bins, (down, right), span, tops, running, sums, at)
+        block_idm_sums(bins, (down, right), span, tops, running, sums, at)
     weights, pairs = sums.reshape(2, len(offsets), -1)
     return weights / np.where(pairs > 0, pairs, np.nan), pairs
 
@@ -271,46 +272,3 @@ def block_idms(
 def closed(band: Floats, side: int) -> Floats:
     """A band with its start repeated after its end, so that the blocks go all the way round."""
     return band.take(np.arange(band.shape[1] + side - 1), axis=1, mode="wrap")
-
-
-@kernel(fastmath={"reassoc", "contract", "nsz"})
-def _block_sums(
-    bins: Floats,
-    offset: tuple[int, int],
-    span: tuple[int, int],
-    tops: Ints,
-    running: Floats,
-    sums: Floats,
-    plane: int,
-) -> None:
-    """Each pair is weighed once: a block is the difference of two running sums down the rows."""
-    weights, pairs = running[0], running[1]
-    for column in range(len(weights)):
-        weights[column] = pairs[column] = 0.0
-    for row in range(tops[-1] + span[0] + 1):
-        is_needed = False
-        for at in range(len(tops)):
-            depth = row - tops[at]
-            is_needed |= 0 <= depth < span[0]
-            if depth == 0 or depth == span[0]:
-                for kind in range(2):
-                    sign = 1.0 if depth else -1.0
-                    _add_windows(running[kind], span[1], sign, sums[kind, plane, at])
-        if is_needed:
-            first, second = bins[row], bins[row + offset[0]][offset[1] :]
-            for column in range(len(second)):
-                gap = np.float64(first[column] - second[column])
-                exists = gap == gap
-                weights[column] += 1.0 / (1.0 + gap * gap) if exists else 0.0
-                pairs[column] += 1.0 if exists else 0.0
-
-
-@inlined
-def _add_windows(values: Floats, width: int, sign: float, out: Floats) -> None:
-    """To each place of `out`, the signed sum of the `width` values from there on."""
-    total, entering = 0.0, values[width - 1 :]
-    for column in range(width - 1):
-        total += values[column]
-    for column in range(len(out)):
-        out[column] += sign * (total + entering[column])
-        total += entering[column] - values[column]

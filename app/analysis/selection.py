@@ -1,5 +1,7 @@
 """Feature selection on a user's table, or on the features of a study's masses."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
@@ -10,9 +12,11 @@ from mammogaze.core.schema import MASS_LABELS
 from mammogaze.io.design import Design
 from mammogaze.io.features import class_names, read_features, read_size, read_truth
 from mammogaze.stats.cohort import Cohort
-from mammogaze.stats.selection import MAX_FEATURES, fit_sizes
-from mammogaze.stats.selection.tables import Labelled, selection_results
+from mammogaze.stats.selection_limits import MAX_FEATURES, fit_sizes
 from mammogaze.stats.selection_settings import SelectionSettings
+
+if TYPE_CHECKING:  # it loads numba, which a rerun may not need
+    from mammogaze.stats.selection.tables import Labelled
 
 
 def select_masses(
@@ -23,6 +27,8 @@ def select_masses(
     size: "pd.Series[float] | None" = None,
 ) -> Results:
     """Malignant against benign, from a table of MASS_LABELS and then the features."""
+    from mammogaze.stats.selection.tables import Labelled, selection_results
+
     labels, values = features[MASS_LABELS], features.drop(columns=MASS_LABELS)
     data = Labelled(values, labels, _mass_cohort(labels), ("malignant", "benign"), size)
     return selection_results(data, settings, "masses", seed=seed, runner=runner)
@@ -41,8 +47,10 @@ def check_masses(labels: pd.DataFrame, settings: SelectionSettings) -> None:
 
 def read_labelled(
     design: Design, features: list[str], positive: str | None, size: str | None
-) -> Labelled:
+) -> "Labelled":
     """A user's table. Rows that share a patient, or else a case, stay together."""
+    from mammogaze.stats.selection.tables import Labelled
+
     table, lesions = design.table, None
     truth, class_note = read_truth(table, design.label, positive)
     design.notes.insert(0, class_note)

@@ -28,8 +28,8 @@ from mammogaze.study.proposal.lines import require_filled_in
 from mammogaze.study.settings import STUDY_FILE
 from mammogaze.study.template import write_template
 
-_FOR_OUTPUTS = (  # what a worker can import while it waits
-    *("mammogaze.report.page", "openpyxl", "fontTools.subset"),
+_FOR_LATER = (  # what a worker can import while it waits
+    *("mammogaze.report.page", "mammogaze.texture.filtering", "openpyxl", "fontTools.subset"),
     *("matplotlib.backends.backend_pdf", "matplotlib.backends.backend_svg"),
 )
 
@@ -133,7 +133,7 @@ def run(
     """
     if not isinstance(study, Study):
         require_filled_in(Path(study))
-        Runner(jobs).prepare(__name__, *_FOR_OUTPUTS)
+        Runner(jobs).prepare(__name__, *_FOR_LATER)
     loaded = study if isinstance(study, Study) else load_study(study, accept, Runner(jobs))
     loaded = loaded.but(seed=seed, accept=accept)
     require_analysable(loaded)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -27,11 +28,20 @@ class Album:
 
     def __init__(self) -> None:
         self._entries: list[_Entry] = []
+        self._best: dict[int, tuple[bytes, int]] = {}  # a JPEG, and its number of pixels
 
     def add(self, load: Callable[[], Array], *, weight: float, optional: bool = False) -> int:
         """`load` gives 8-bit pixels. Optional pictures are thinned out rather than made tiny."""
         self._entries.append(_Entry(load, weight, optional))
         return len(self._entries) - 1
+
+    def encode_early(self, most_bytes: int) -> None:
+        """Before the room is known: at the best quality, which in most reports will fit."""
+        for number, entry in enumerate(self._entries):
+            whole = Image.fromarray(entry.load())
+            self._best[number] = (jpeg := _jpeg(whole, math.inf)), whole.width * whole.height
+            if (most_bytes := most_bytes - len(jpeg)) < 0:
+                return
 
     def sources(self, room_bytes: int) -> list[str | None]:
         """Each picture as a JPEG in a data URL, within its share of the room by weight."""
@@ -39,12 +49,14 @@ class Album:
         per_weight = 0.75 * room_bytes / (sum(entry.weight for entry in self._entries) or 1)
         sources: list[str | None] = []
         saved_bytes = 0.0
-        for load, weight, optional in self._entries:
+        for number, (load, weight, optional) in enumerate(self._entries):
             saved_bytes += weight * per_weight
             if optional and saved_bytes < LEAST_OPTIONAL_BYTES:
                 sources.append(None)
                 continue
-            jpeg = _jpeg(Image.fromarray(load()), saved_bytes)
+            jpeg, size_px = self._best.get(number, (b"", 0))
+            if not jpeg or saved_bytes <= max(len(jpeg), ROOMY_BYTES_PER_PX * size_px):
+                jpeg = _jpeg(Image.fromarray(load()), saved_bytes)
             saved_bytes -= len(jpeg)
             sources.append(_PREFIX + base64.b64encode(jpeg).decode())
         return sources

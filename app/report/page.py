@@ -60,7 +60,8 @@ def write_report(
     album, plots = Album(), plots_of(results, sections, pixels=pixels)
     places = list(plots)
     lay_out = cache(partial(_laid_out, results, sections, album, places, pixels, beside_tables))
-    figures = draw_figures(plots, folder, runner.meanwhile(lay_out))
+    busy = runner.meanwhile(lay_out).meanwhile(partial(album.encode_early, MOST_BYTES // 4))
+    figures = draw_figures(plots, folder, busy)
 
     def image(place: re.Match[str]) -> str:
         source, width_px = figures[places[int(place[1])]]

@@ -11,9 +11,13 @@ from mammogaze.core.schema.masses import ESTIMATE, NESTED_FOLDS, SELECTED_FEATUR
 from mammogaze.report.links import Finding, Rows
 from mammogaze.report.methods import Methods, Step
 from mammogaze.report.wording import p_text
-from mammogaze.stats.selection.beyond_size import LARGEST_SUBSET, trend_terms
-from mammogaze.stats.selection.nested import LOWER_INFLATION, UPPER_INFLATION
-from mammogaze.stats.selection.nulls import PLAIN_GAP_P
+from mammogaze.stats.selection_limits import (
+    LARGEST_SUBSET,
+    LOWER_INFLATION,
+    PLAIN_GAP_P,
+    UPPER_INFLATION,
+    trend_terms,
+)
 from mammogaze.stats.significance import ALPHA
 from mammogaze.texture.mass_settings import MassFeatureSettings, feature_meanings, has_mass_features
 

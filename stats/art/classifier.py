@@ -9,7 +9,6 @@ from scipy import linalg, special
 
 from mammogaze.core.arrays import Floats, Ints
 from mammogaze.core.settings import Settings, setting
-from mammogaze.stats.art.networks import art2, art2_winners, fuzzy_artmap, fuzzy_winners
 from mammogaze.stats.measurements import log_columns, log_floors, on_log_scale
 
 Network = Literal["art2", "fuzzy-artmap"]
@@ -215,11 +214,13 @@ class ArtModel:
         A label's count in a category is lowered by as much as its controls fall there more often
         than the other labels' do. So a category that only marks a place stays neutral.
         """
+        from mammogaze.stats.art.networks import WINNERS, art2, fuzzy_artmap  # loads numba
+
         both = filter(None, (examples, examples.as_controls()))
         inputs, *controls = (
             coding.inputs(rows.columns(coding.names), rows.readers) for rows in both
         )
-        labels, winners = examples.labels, _WINNERS[network]
+        labels, winners = examples.labels, WINNERS[network]
         templates, counts = [], []
         for order in orders:
             learning, naming = (
@@ -245,11 +246,13 @@ class ArtModel:
 
         One row of the overall shares is added to each category, so that a small one is not certain.
         """
+        from mammogaze.stats.art.networks import WINNERS
+
         inputs, answers = self.coding.inputs(values, readers), []
         for templates, counts in zip(self.templates, self.counts, strict=True):
             overall = counts.sum(axis=0) / counts.sum()
             shares = (counts + overall) / (counts.sum(axis=1, keepdims=True) + 1)
-            answers.append(shares[_WINNERS[self.network](inputs, templates)])
+            answers.append(shares[WINNERS[self.network](inputs, templates)])
         return np.asarray(np.mean(answers, axis=0))
 
 
@@ -279,7 +282,6 @@ class LinearModel:
 
 
 Classifier = ArtModel | LinearModel
-_WINNERS = {"art2": art2_winners, "fuzzy-artmap": fuzzy_winners}
 
 
 def _weighted_counts(categories: Ints, labels: Ints, shape: tuple[int, int]) -> Floats:

@@ -82,6 +82,9 @@ def fuzzy_winners(inputs: Floats, templates: Floats) -> Ints:
     return np.concatenate([winners(part) for part in _parts(inputs, templates)])
 
 
+WINNERS = {"art2": art2_winners, "fuzzy-artmap": fuzzy_winners}
+
+
 def _parts(inputs: Floats, templates: Floats) -> list[Floats]:
     rows = 1 + SCORES_AT_ONCE // max(len(templates), 1)
     return [inputs[start : start + rows] for start in range(0, max(len(inputs), 1), rows)]

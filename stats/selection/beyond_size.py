@@ -23,9 +23,9 @@ from mammogaze.stats.selection.discriminant import Discriminant, Scatter, subset
 from mammogaze.stats.selection.nested import Fold, Nested
 from mammogaze.stats.selection.nulls import Draw, flipping, min_p, piled_up, replicated_aucs
 from mammogaze.stats.selection.search import observed_search
+from mammogaze.stats.selection_limits import LARGEST_SUBSET, trend_terms
 from mammogaze.stats.selection_settings import SelectionSettings
 
-LARGEST_SUBSET = 3  # larger ones reach AUCs near 1 by chance, and would double a run's time
 SPLINE_DEGREE = 3
 RIDGE = 0.01
 NO_RESIDUAL = 1e-9  # less is rounding, as of a feature that is size itself
@@ -74,15 +74,6 @@ def beyond_size(
 def normal_scores(values: Floats) -> Floats:
     """Φ⁻¹(rank / (n + 1)) in each column, so that no outlier bends a trend."""
     return np.asarray(ndtri(ranks(values) / (len(values) + 1)))
-
-
-def trend_terms(patients: int) -> int:
-    """A trend's degrees of freedom. More patients would show a finer misfit, so they get more.
-
-    >>> [trend_terms(patients) for patients in (12, 40, 58, 500)]
-    [2, 3, 4, 8]
-    """
-    return round(float(np.cbrt(patients)))
 
 
 def trend_basis(size: Floats, cohort: Cohort) -> Floats:

@@ -13,12 +13,8 @@ from mammogaze.stats.cohort import Cohort
 from mammogaze.stats.roc import auc, score_interval
 from mammogaze.stats.selection.discriminant import Discriminant, Scatter
 from mammogaze.stats.selection.search import Winners, best_subsets
+from mammogaze.stats.selection_limits import LOWER_INFLATION, UPPER_INFLATION
 from mammogaze.stats.selection_settings import SelectionSettings
-
-# Folds share their patients and the search adds its own variance, so the standard error of one
-# fixed score is too small. The final search has more rows than any fold's, and may find features
-# that they missed, so the upper limit needs more room. benchmarks/selection_levels.py checks both.
-LOWER_INFLATION, UPPER_INFLATION = 1.5, 2.5
 
 FoldName = tuple[int, int]  # the repeat and the fold, counted from 1
 

@@ -12,10 +12,10 @@ from mammogaze.core.seeds import stream
 from mammogaze.stats.cohort import Cohort, Stratum
 from mammogaze.stats.selection.discriminant import Scatter, standardised
 from mammogaze.stats.selection.search import best_subsets
+from mammogaze.stats.selection_limits import PLAIN_GAP_P
 from mammogaze.stats.selection_settings import Null, SelectionSettings
 
 REPLICATES_PER_TASK = 5
-PLAIN_GAP_P = 0.001
 Flip = Callable[[np.random.Generator], Floats]
 Draw = Callable[[np.random.Generator], tuple[Scatter, Bools]]
 

@@ -54,3 +54,14 @@ def test_pictures_keep_within_their_room_and_only_optional_ones_are_dropped(room
     assert 0.8 * room_bytes < len(json.dumps(sources)) <= room_bytes
     assert all(sources[:10]) and 3 < sum(map(bool, sources[10:])) < 30
     assert Image.open(io.BytesIO(base64.b64decode(sources[0].split(",")[1]))).width > 20
+
+
+@pytest.mark.parametrize("room_bytes", [5_000, 20_000, 60_000, 10**6])
+def test_pictures_that_were_encoded_early_are_the_same(room_bytes):
+    rng, albums = np.random.default_rng(1), (Album(), Album())
+    for top in (2, 256, 40, 256, 8):
+        pixels = rng.integers(0, top, (128, 128), np.uint8)
+        for album in albums:
+            album.add(pixels.copy, weight=1)
+    albums[0].encode_early(20_000)
+    assert albums[0].sources(room_bytes) == albums[1].sources(room_bytes)

@@ -10,8 +10,8 @@ from scipy import stats
 
 from mammogaze.core.errors import InputError
 from mammogaze.stats.cohort import Cohort
-from mammogaze.stats.selection import fewest_training_rows
 from mammogaze.stats.selection.nulls import permuted, resampled, wild_bootstrap
+from mammogaze.stats.selection_limits import fewest_training_rows
 from mammogaze.stats.selection_settings import SelectionSettings
 
 seeds = st.integers(0, 10**6)

@@ -25,8 +25,9 @@ from mammogaze.stats.monte_carlo import Experiment, Observation, observe, share_
 from mammogaze.stats.mrmc import obuchowski_rockette as mrmc
 from mammogaze.stats.mrmc.merit import Responses, figures_of_merit
 from mammogaze.stats.roc import delong
-from mammogaze.stats.selection import MIN_CLASS_PATIENTS, select
+from mammogaze.stats.selection import select
 from mammogaze.stats.selection.nulls import min_p
+from mammogaze.stats.selection_limits import MIN_CLASS_PATIENTS
 from mammogaze.stats.selection_settings import SelectionSettings
 from mammogaze.stats.significance import ALPHA, FEWEST_RANDOM_READERS
 
