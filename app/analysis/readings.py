@@ -33,7 +33,7 @@ from mammogaze.perception.quality import NO_FIXATION
 from mammogaze.perception.regions import RegionSettings
 from mammogaze.study.load import Study
 from mammogaze.texture.bands import BandSettings, WaveletBands
-from mammogaze.texture.patches import PatchSettings
+from mammogaze.texture.patches import PATCHES_AT_ONCE, PatchSettings
 from mammogaze.texture.place_free import TREND, PlaceSettings, Surveyed, place_free_columns
 
 PATCHES, PATCH = "patches", "patch"
@@ -132,9 +132,9 @@ def search_of(study: Study, gaze: StudyGaze) -> Search:
 def _keep_pixels(case: CaseRegions, store: ArraySink) -> None:
     before, chunks, after = case.patches
     for patches, after_chunks in ((before, NO_CHUNKS), (after, chunks)):
-        if patches:
-            rows = xr.Dataset({PATCH: (("region", "y", "x"), np.array(patches))})
-            store.append(PATCHES, rows, after_chunks)
+        for start in range(0, len(patches), PATCHES_AT_ONCE):
+            batch = ("region", "y", "x"), np.array(patches[start : start + PATCHES_AT_ONCE])
+            store.append(PATCHES, xr.Dataset({PATCH: batch}), NO_CHUNKS if start else after_chunks)
     for name, arrays in case.previews.items():
         store.append(name, arrays)
 

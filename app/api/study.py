@@ -168,7 +168,7 @@ def _write_study(
     """Fill the folder. `analysed` gets the notes, the findings, and the tables as stored."""
     assert job.out
     store = StoreWriter(folder / STORE)
-    runner = job.runner.meanwhile(partial(import_module, "mammogaze.report.page"))
+    runner = job.runner.meanwhile(lambda: [*map(import_module, ("mammogaze.report.page", "zarr"))])
     results = analyse_study(study, runner, store=store, earlier=job.out / STORE)
     written = store.write_arrays(results)
     with job.runner.beside(partial(_write_tables, replace(results, arrays={}), store, folder)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -81,6 +81,8 @@ def cross_validate(
     if len(labels) < PARALLEL_FROM_ROWS:
         runner = Runner(progress=runner.progress)
     one_repeat = partial(_deal, examples, settings, seed)
+    train_on_all = cache(partial(train, examples, settings, stream(seed, "art")))
+    runner = runner.meanwhile(train_on_all)
     deals = list(runner.map(one_repeat, range(1, settings.art_repeats + 1), "Training ART"))
     shares = {key: np.array([deal.shares[key] for deal in deals]) for key in deals[0].shares}
     has_readers = len(examples.reader_names) > 1
@@ -101,7 +103,7 @@ def cross_validate(
     ways = {"any": False, "named": True} if has_readers else {"any": False}
     by_way = {way: shares[saved, reader] for way, reader in ways.items()}
     tables |= score_tables(examples, by_way, np.array([deal.folds for deal in deals]))
-    final = train(examples, settings, stream(seed, "art"))
+    final = train_on_all()
     whole = {"repeat": 0, "fold": "all"} | _described(final["art"], len(labels))
     tables[ART_FOLDS] = pd.DataFrame([*(row for deal in deals for row in deal.chosen), whole])
     notes = _notes(tables[ART])
