@@ -37,7 +37,7 @@ def replicated_aucs(
     tasks = [range(start, min(start + REPLICATES_PER_TASK, settings.nulls)) for start in starts]
     # Without the count, so that a longer null takes up the checkpoints of a shorter one.
     work = partial(_search_replicates, tables, settings.but(nulls=0), name, seed)
-    done = runner.replicates(work, tasks, f"The {name}, five at a time") if tasks else []
+    done = runner.replicates(work, tasks, f"Null replicates, five a step: {name}") if tasks else []
     return np.vstack([np.empty((0, len(settings.sizes))), *(task["aucs"] for task in done)])
 
 
