@@ -49,7 +49,7 @@ class Study(model.Study):
     lesions : DataFrame or path, optional
         A row for each lesion in a view. Left out, every case is normal.
     masses : bool, default False
-        Run the study of benign against malignant masses. Any of its keys also row_writers it on.
+        Run the study of benign against malignant masses. Any of its keys also turns it on.
     **keys
         The other tables (`trials`, `marks`, `readers`, `displays`, `areas`, `fixations`, `dwells`)
         and any setting, such as `screen_px`, `px_per_deg` or `seed`. `tables` describes tables as
