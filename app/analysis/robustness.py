@@ -3,7 +3,7 @@
 The first two bear on gaze on lesions and on the kinds of miss. The third bears on the regions.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
@@ -90,7 +90,7 @@ def analyse_robustness(
     keys = study.settings.flat([RegionSettings, MissSettings])
     main = {name: keys[name] for name in ("gaze_radius_deg", "decision_ms", "dwell_ms")}
     of_texture, parts = cache(lambda: list(_of_texture(study, results, runner))), []
-    for grid in (_of_search(study, results, factors, runner, of_texture), of_texture()):
+    for grid in (_of_search(study, results, factors, runner.meanwhile(of_texture)), of_texture()):
         cells = [(main | moved, rows) for moved, rows in grid if len(rows)]
         if len(cells) > 1:
             parts += [rows.assign(**cell, main=cell == main) for cell, rows in cells]
@@ -107,11 +107,7 @@ def analyse_robustness(
 
 
 def _of_search(
-    study: Study,
-    results: Results,
-    factors: Sequence[Factor],
-    runner: Runner,
-    side_work: Callable[[], object],
+    study: Study, results: Results, factors: Sequence[Factor], runner: Runner
 ) -> list[Cell]:
     """Each pair of a hit radius and a decision time. A worker tests them, if one is free."""
     settings = study.settings.of(PerformanceSettings)
@@ -139,7 +135,7 @@ def _of_search(
         factors=factors,
         settings=settings,
     )
-    [cells] = runner.meanwhile(side_work).map(_test_search, [grid], "Other thresholds")
+    [cells] = runner.map(_test_search, [grid], "Other thresholds")
     return cells
 
 

@@ -76,8 +76,7 @@ class Job:
 
         def write(folder: Path) -> None:
             stored.write_tables(results.tables, folder)
-            for name, content in (files or {}).items():
-                (folder / name).write_bytes(content)
+            stored.write_files(files or {}, folder)
             if store or report:
                 from mammogaze.core.store import load_store, save_store  # slow to import
 

@@ -1,6 +1,5 @@
 """A study: building it, checking it, running it, and opening its results."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -172,7 +171,7 @@ def _write_study(
     results = analyse_study(study, runner, store=store, earlier=job.out / STORE)
     written = store.write_arrays(results)
     with job.runner.beside(partial(_write_tables, replace(results, arrays={}), store, folder)):
-        _write_files(art.model_files(results) | discriminant.model_files(results), folder)
+        stored.write_files(art.model_files(results) | discriminant.model_files(results), folder)
         as_stored = store.as_stored(results, written)
         from mammogaze.report.page import write_report  # slow to import
 
@@ -184,12 +183,7 @@ def _write_study(
 def _write_tables(results: plain.Results, store: StoreWriter, folder: Path) -> None:
     store.write_rest(results)
     stored.write_tables(results.tables, folder / TABLES)
-    _write_files(workbook_files(results), folder)
-
-
-def _write_files(files: Mapping[str, bytes], folder: Path) -> None:
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
+    stored.write_files(workbook_files(results), folder)
 
 
 def check(study: Study | Place, *, accept: Accept = (), jobs: int | None = None) -> list[Problem]:

@@ -265,6 +265,11 @@ def write_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
         write_csv(table, folder / f"{name}.csv")
 
 
+def write_files(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+
+
 def open_results(path: str | Path) -> Results:
     """The verified results in a folder that `run` wrote, or in its study.zarr."""
     from mammogaze.core.store import load_store
